@@ -1,0 +1,1 @@
+"""Discourse-annotated corpora from Reddit dumps and PDTB-style annotations."""

@@ -1,0 +1,1 @@
+"""Text in, annotation out. Plain Python, usable without Prefect."""

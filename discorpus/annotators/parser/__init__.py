@@ -1,0 +1,1 @@
+"""The RST parser at inference time."""

@@ -1,0 +1,1 @@
+"""Sources, storage, Prefect flows, reports and the command line."""

@@ -1,0 +1,1 @@
+"""The vocabulary shared by every other package. Imports nothing else of ours."""

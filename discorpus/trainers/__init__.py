@@ -1,0 +1,1 @@
+"""Models, training and metrics. Importable without Prefect, spaCy or Polars."""
