@@ -1,0 +1,55 @@
+"""Bare URLs out; e-mail addresses, phone numbers and account names masked."""
+
+import re
+
+# Each pattern can start only once in a run of its own characters, which keeps the time linear.
+_URL = re.compile(
+    r"""(?:https?://|ftp://|(?<![\w.@-])www\.)(?:[^\s<>()\[\]"“”]|\([^\s<>()]*+\))++"""
+    r"""|(?<![\w.@/-])(?:[a-z0-9-]++\.){1,4}(?:com|org|net|edu|gov|io|be|it|ly|uk)/[^\s<>()\[\]"“”]++""",
+    re.IGNORECASE,
+)
+_GAP = "\ufdd0"  # a noncharacter that marks where a URL stood
+_WRAPPED_GAP = re.compile(rf"[(\[<] ?{_GAP}[ ,{_GAP}]*+[)\]>]")
+_GAP_BEFORE_PUNCTUATION = re.compile(rf"([.,;:!?]?) ?{_GAP} ?([.,;:!?]+)(?!\S)")
+_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]++@(?:[\w-]++\.)+[^\W\d_]{2,}")
+_USER = re.compile(r"(?<![\w/])(?:/?[uU]|/user)/[A-Za-z0-9_-]{3,}|(?<=\w)/u/[A-Za-z0-9_-]{3,}")
+_THREE_DIGITS = re.compile(r"[0-9][0-9][ .-]?[0-9]")
+_PHONE = re.compile(
+    r"""(?=[+(0-9])(?<![\w$€£+/-])(?<!\d[.,])(?:
+        (?:\+?1[ .-]?)?(?:\(\d{3}\)[ .-]?|\d{3}[ .-])\d{3}[ .-]\d{4}   # North America
+      | \+\d(?:[ .()-]{0,2}\d){8,14}                                  # with a country code
+      | \(?0[1-9]\d{0,3}\)?[ -]\d{3,4}[ -]?\d{3,4}                    # with a trunk prefix
+    )(?![\w%]|[.,-]\d)""",
+    re.VERBOSE,
+)
+
+
+def _gap(url: re.Match[str]) -> str:
+    """The punctuation after a URL belongs to the sentence."""
+    return _GAP + url[0][len(url[0].rstrip(".,;:!?")) :]
+
+
+def _close_gap(match: re.Match[str]) -> str:
+    before, after = match.groups()
+    return before if before and before in ".!?" else after
+
+
+def remove_urls(text: str) -> str:
+    """Remove bare URLs, with the brackets that held nothing else."""
+    if "/" not in text and "www." not in text:
+        return text
+    text, found = _URL.subn(_gap, text)
+    if not found:
+        return text
+    return _GAP_BEFORE_PUNCTUATION.sub(_close_gap, _WRAPPED_GAP.sub(_GAP, text)).replace(_GAP, "")
+
+
+def mask(text: str) -> str:
+    """Put `[email]`, `[user]` and `[phone]` in place of what identifies a person."""
+    if "@" in text:
+        text = _EMAIL.sub("[email]", text)
+    if "u/" in text or "U/" in text or "/user/" in text:
+        text = _USER.sub("[user]", text)
+    if _THREE_DIGITS.search(text):
+        text = _PHONE.sub("[phone]", text)
+    return text
