@@ -1,0 +1,126 @@
+"""From what the user typed to sources."""
+
+import glob
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from discorpus.pipelines.sources.download import CORPUS_NAME, download_corpus
+from discorpus.pipelines.sources.formats.convokit import UTTERANCES, ConvoKitSource, is_corpus
+from discorpus.pipelines.sources.formats.delimited import DelimitedSource
+from discorpus.pipelines.sources.formats.json_rows import JsonSource
+from discorpus.pipelines.sources.formats.parquet import ParquetSource
+from discorpus.pipelines.sources.formats.streams import COMPRESSIONS, blaming, open_bytes
+from discorpus.pipelines.sources.record import Source
+from discorpus.schemas.errors import DiscorpusError
+
+_READERS: dict[str, type[Source]] = {
+    ".jsonl": JsonSource,
+    ".ndjson": JsonSource,
+    ".json": JsonSource,
+    ".csv": DelimitedSource,
+    ".tsv": DelimitedSource,
+    ".parquet": ParquetSource,
+    ".zip": ConvoKitSource,
+}
+_FORMATS = "Reddit dumps, JSON Lines, CSV and TSV (plain, .zst, .bz2, .xz or .gz), Parquet, and ConvoKit folders and zips"
+_DUMP_NAME = re.compile(r"R[CS]_(?:v2_)?\d{4}-\d\d[\w-]*|.+_(?:comments|submissions|posts)")
+_RECORD_KEY = re.compile(rb'"(?:body|selftext|text|link_id|created_utc)"\s*:', re.IGNORECASE)
+_ARRAY_OR_LINES = re.compile(rb"\s*(?:\[\s*\{|\{.*\}\s*\n\s*\{)")
+_HIDDEN = (".", "~$", "__MACOSX", "__pycache__")
+
+logger = logging.getLogger(__name__)
+
+
+def find_sources(specs: Iterable[str | Path], downloads: Path, exclude: Iterable[Path] = ()) -> list[Source]:
+    """Each source once, in the order given and by name within a folder or glob.
+
+    ConvoKit names are fetched into `downloads`. Searches stay out of `exclude`, such as the output folder.
+    """
+    excluded = {path.resolve() for path in (downloads, *exclude)}
+    found: dict[Path, Source] = {}
+    for spec in specs:
+        for source in _expand(str(spec), downloads, excluded):
+            found.setdefault(source.path.resolve(), source)
+    return list(found.values())
+
+
+def _expand(spec: str, downloads: Path, excluded: set[Path]) -> list[Source]:
+    path = Path(spec).expanduser()
+    if path.is_file():
+        return [_named_file(path)]
+    if spec and path.is_dir():
+        matches = [path]
+    elif CORPUS_NAME.fullmatch(spec):
+        return [ConvoKitSource(download_corpus(spec, downloads), spec)]
+    else:
+        names = sorted(glob.glob(str(path), recursive=True)) if spec else []  # noqa: PTH207
+        matches = [Path(name) for name in names if excluded.isdisjoint(Path(name).resolve().parents)]
+    if not matches:
+        raise DiscorpusError(
+            f"{spec}: no such file or folder. Give a path, a glob, or a ConvoKit name such as subreddit-Cornell."
+        )
+    sources = list(_search(matches, excluded))
+    if not sources:
+        raise DiscorpusError(f"{spec}: holds no file in a known format. These are read: {_FORMATS}.")
+    return sources
+
+
+def _named_file(path: Path) -> Source:
+    """A file that the user named is read if its contents allow, whatever it is called."""
+    if path.name in UTTERANCES:
+        return _source(ConvoKitSource, path.parent)
+    if reader := _reader_by_name(path):
+        return _source(reader, path)
+    with open_bytes(path) as stream:
+        if stream.peek().lstrip().startswith(b"{"):
+            return _source(JsonSource, path)
+    raise DiscorpusError(f"{path}: unknown format. These are read, by the end of their names: {_FORMATS}.")
+
+
+def _search(paths: list[Path], excluded: set[Path]) -> Iterator[Source]:
+    pending, seen = paths[::-1], set(excluded)
+    while pending:
+        path = pending.pop()
+        if path.is_dir():
+            if path.resolve() in seen:  # links can form a loop
+                continue
+            seen.add(path.resolve())
+            if is_corpus(path):
+                yield _source(ConvoKitSource, path)
+            else:
+                with blaming(path):
+                    inside = [child for child in path.iterdir() if not child.name.startswith(_HIDDEN)]
+                pending += sorted(inside, reverse=True)
+        elif is_corpus(path.parent):
+            yield _source(ConvoKitSource, path.parent)
+        elif (reader := _reader_by_name(path)) and not _is_stray_json(path):
+            yield _source(reader, path)
+        else:
+            logger.warning("Ignoring %s: not in a known format", path)
+
+
+def _reader_by_name(path: Path) -> type[Source] | None:
+    if path.suffix == ".zst_blocks":
+        raise DiscorpusError(f"{path}: .zst_blocks is not supported. Use the .zst edition of this dump.")
+    compressed = path.suffix.lower() in COMPRESSIONS
+    inner = Path(path.stem) if compressed else path
+    if _DUMP_NAME.fullmatch(inner.name) or (compressed and not inner.suffix):
+        return JsonSource
+    return _READERS.get(inner.suffix.lower())
+
+
+def _is_stray_json(path: Path) -> bool:
+    """Settings and notes are also saved as .json: one object, with none of a record's keys."""
+    if path.suffix.lower() != ".json":
+        return False
+    with open_bytes(path) as stream:
+        start = stream.peek()
+    return not (_ARRAY_OR_LINES.match(start) or _RECORD_KEY.search(start))
+
+
+def _source(reader: type[Source], path: Path) -> Source:
+    # A link to a file keeps its own name, which tells the format.
+    path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+    return reader(path, str(path))

@@ -1,0 +1,87 @@
+"""Pushshift and Arctic Shift dumps, other JSON Lines, and JSON arrays."""
+
+import io
+import json
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import ijson
+import msgspec
+
+from discorpus.pipelines.sources.formats.streams import MAX_RECORD_BYTES, open_bytes
+from discorpus.pipelines.sources.normalise import Normaliser, count_skipped
+from discorpus.pipelines.sources.record import Item, Malformed, ReadOptions, Record, Source
+from discorpus.schemas.errors import DiscorpusError
+
+_ARRAY = re.compile(rb"\s*\[\s*(?:\{|\]\s*$)")
+_INDENTED_OBJECT = re.compile(rb'\s*\{\s*\n\s+"')
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+
+class JsonSource(Source):
+    """One object for each post or comment."""
+
+    def read(self, options: ReadOptions) -> Iterator[Item]:
+        with open_bytes(self.path) as stream:
+            yield from count_skipped(read_json(stream, Normaliser(str(self.path), options)))
+
+
+def read_json(
+    stream: io.BufferedReader, normaliser: Normaliser, adapt: Callable[[Any], Any] = lambda row: row
+) -> Iterator[Record | Malformed | None]:
+    """Read lines or one array, whichever the stream holds, passing each row through `adapt`."""
+    start = stream.peek()
+    if _ARRAY.match(start) or _INDENTED_OBJECT.match(start):
+        prefix = "item" if _ARRAY.match(start) else ""
+        rows = ijson.items(stream, prefix, use_float=True, multiple_values=True)
+        return (normaliser.item(adapt(row), number) for number, row in enumerate(rows, 1))
+    if start.strip() and b"{" not in start:
+        raise DiscorpusError(
+            f"{normaliser.file}: unknown format: expected one JSON object a line, but it starts {start[:40]!r}. "
+            "If it is a table, end its name in .csv, .tsv or .parquet."
+        )
+    return _read_lines(stream, normaliser, adapt)
+
+
+def _read_lines(
+    stream: io.BufferedReader, normaliser: Normaliser, adapt: Callable[[Any], Any]
+) -> Iterator[Record | Malformed | None]:
+    # Decoding one field still checks the whole line's syntax, so a damaged line is never counted as skipped.
+    column = normaliser.options.columns.get("subreddit", "subreddit")
+    only_subreddit = msgspec.defstruct("Row", [("name", str, "")], rename={"name": column}, gc=False)
+    glance: Callable[[bytes], Any] = msgspec.json.Decoder(only_subreddit).decode
+    selecting, is_unwanted = bool(normaliser.subreddits), normaliser.is_unwanted
+    for number, line in enumerate(iter(partial(stream.readline, MAX_RECORD_BYTES), b""), 1):
+        if len(line) == MAX_RECORD_BYTES:
+            raise DiscorpusError(
+                f"{normaliser.file}, line {number}: is longer than {MAX_RECORD_BYTES >> 20} MB. "
+                "Write one JSON object a line."
+            )
+        if selecting:
+            try:
+                if is_unwanted(glance(line).name):
+                    yield None
+                    continue
+            except (ValueError, RecursionError):
+                pass  # the full decoding below has the last word
+        if line.isspace():
+            continue
+        try:
+            row = decode(line)
+        except UnicodeDecodeError:
+            yield normaliser.malformed(number, "not UTF-8 text; save the file as UTF-8", line)
+        except (ValueError, RecursionError) as error:
+            yield normaliser.malformed(number, f"not valid JSON ({getattr(error, 'msg', error)})", line)
+        else:
+            yield normaliser.item(adapt(row), number, line)
+
+
+def decode(line: bytes) -> Any:
+    """Decode JSON, with the NaN and the halves of emoji that Python and Reddit write and msgspec refuses."""
+    try:
+        return msgspec.json.decode(line)
+    except msgspec.DecodeError:
+        row = json.loads(line.decode("utf-8-sig", "surrogatepass"), strict=False)
+        return json.loads(_SURROGATE.sub("\ufffd", json.dumps(row, ensure_ascii=False)))

@@ -1,0 +1,75 @@
+"""What a source is, and what it yields."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+import msgspec
+
+
+class Record(msgspec.Struct, kw_only=True, gc=False):
+    """A post or comment with normalised fields and uncleaned text. Times are seconds since 1970, UTC."""
+
+    id: str  # a full name: t3_ for a post, t1_ for a comment
+    thread_id: str
+    text: str  # Markdown, as the source has it; empty for a link post
+    parent_id: str | None = None
+    subreddit: str | None = None
+    title: str | None = None  # the thread's; most sources give it only on the post
+    author: str | None = None  # the account's name; None for [deleted]
+    created_utc: int | None = None
+    score: int | None = None
+    retrieved_utc: int | None = None
+    over_18: bool = False
+    removed: bool = False  # marked as deleted or removed, though the text may still be there
+    bot: bool = False  # marked as a moderator's notice
+    extra: dict[str, Any] = {}  # the passed-through columns; None where the record lacks one
+
+
+class Malformed(msgspec.Struct):
+    """A line or row that could not be read. `line` counts from 1; in Parquet or a JSON array it is the row."""
+
+    file: str
+    line: int
+    cause: str
+    raw: str
+
+
+class Skipped(msgspec.Struct):
+    """A number of records from subreddits that were not asked for."""
+
+    count: int
+
+
+Item = Record | Malformed | Skipped
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The recipe's say in reading. Column and subreddit names match in any case."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)  # one of FIELDS -> the source's column
+    passthrough: tuple[str, ...] = ()
+    subreddits: frozenset[str] = frozenset()  # empty for all
+
+
+@dataclass(frozen=True)
+class Source(ABC):
+    """One input. It holds no open file, so that it can be sent to a worker process."""
+
+    path: Path
+    name: str  # the same in every run, however the input was spelt: its absolute path or its ConvoKit name
+
+    # Raise it whenever the same file can give other records: stored results are keyed by it.
+    version: ClassVar[str] = "1"
+
+    @property
+    def files(self) -> list[Path]:
+        """The files whose contents decide what is read."""
+        return [self.path]
+
+    @abstractmethod
+    def read(self, options: ReadOptions) -> Iterator[Item]:
+        """Account for every record once. A file that cannot be read to its end raises DiscorpusError."""
