@@ -1,11 +1,8 @@
 """Sentences, tags, lemmas, noun chunks and entities from spaCy's `en_core_web_sm`."""
 
-import asyncio
-import re
 import sys
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from importlib import metadata
 from itertools import accumulate
@@ -15,13 +12,13 @@ from typing import Any
 from discorpus.annotators.tags import CONTENT_TAGS, TaggedText
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
+from discorpus.schemas.formats.characters import encodable
 
 VERSION = 1
 MODEL = "en_core_web_sm"
 DOWNLOADED_VERSION = "3.8.0"
 CHANNEL = "conda-forge"
 DOWNLOAD_SECONDS = 600
-SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class SpacyTagger:
@@ -45,7 +42,7 @@ class SpacyTagger:
         # The zone frees new words afterwards; otherwise the vocabulary grows with the corpus.
         with self.nlp.memory_zone():
             # One at a time, because rounding in a batch's matrix products depends on its shape.
-            return [tagged_text(self.nlp(SURROGATE.sub("\ufffd", text))) for text in texts]
+            return [tagged_text(self.nlp(encodable(text))) for text in texts]
 
 
 def tagged_text(doc: Any) -> TaggedText:
@@ -76,6 +73,9 @@ def installed_version() -> str | None:
 
 def downloaded_model() -> Path:
     """The model's folder in the user's cache. It appears by one rename, so it is never half-written."""
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
     from filelock import FileLock
     from platformdirs import user_cache_path
 

@@ -1,14 +1,8 @@
 """A tree for people to read in a terminal."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
 from discorpus.schemas.formats.binarise import children_of
 from discorpus.schemas.formats.characters import one_line
 from discorpus.schemas.tree import Discourse
-
-if TYPE_CHECKING:
-    from discorpus.schemas.annotation import Keyphrase
 
 MAX_DEPTH = 30
 
@@ -37,10 +31,3 @@ def write_outline(discourse: Discourse) -> str:
             deeper = rails + rail if depth < MAX_DEPTH else rails
             pending.append((child.span, f"{rails}{branch} {role} ", deeper, depth + 1))
     return "".join(lines)
-
-
-def write_keyphrases(keyphrases: Sequence["Keyphrase"]) -> str:
-    """One line a phrase: its score, its text, and its EDU as the outline numbers it."""
-    return "".join(
-        f"{phrase.score:6.2f}  {one_line(phrase.text)} [{phrase.edu + 1}]\n" for phrase in keyphrases
-    )

@@ -1,0 +1,140 @@
+"""Text in; EDUs, tree and keyphrases out."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from discorpus.annotators import textrank
+from discorpus.annotators.spacy_tagger import SpacyTagger
+from discorpus.annotators.tags import TaggedText
+from discorpus.schemas.annotation import Annotation
+from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.fingerprint import fingerprint
+from discorpus.schemas.formats.characters import encodable
+from discorpus.schemas.tree import Discourse
+
+if TYPE_CHECKING:
+    from discorpus.annotators.parser.loading import Model, Parser
+
+VERSION = 1
+MAX_CHARACTERS = 200_000
+
+
+class Annotator:
+    """Parses texts exactly as given and finds their keyphrases. Models are loaded on first use.
+
+    `parser` is "default", "accurate", a folder or a hub name. `tagger` gives TextRank its tags: "default"
+    is the shipped model's tagging heads, "spacy" is the RSTGen paper's method, and any other value names
+    a model with such heads. One model in both roles reads each text once.
+    """
+
+    def __init__(
+        self, parser: str = "default", tagger: str = "default", device: str = "cpu", threads: int = 1
+    ) -> None:
+        self.parser, self.tagger, self.device, self.threads = str(parser), str(tagger), device, threads
+
+    @cached_property
+    def fingerprints(self) -> dict[str, str]:
+        """What the `tree` and the `keyphrases` of a text depend on, found without loading a model."""
+        tree = fingerprint(VERSION, self._parser_model.fingerprint)
+        return {
+            "tree": tree,
+            "keyphrases": fingerprint(tree, self._tagger_model.fingerprint, textrank.VERSION),
+        }
+
+    def describe(self) -> dict[str, dict[str, str]]:
+        """The name and fingerprint of each model, for a manifest."""
+        models = {"parser": self._parser_model, "tagger": self._tagger_model}
+        return {
+            role: {"name": model.name, "fingerprint": model.fingerprint} for role, model in models.items()
+        }
+
+    def annotate(
+        self, texts: Sequence[str], known_trees: Sequence[Discourse | None] | None = None
+    ) -> list[Annotation]:
+        """One annotation for each text. A text that has its tree in `known_trees` is not parsed again."""
+        if isinstance(texts, str):
+            raise TypeError("annotate() takes a list of texts; for one text, use discorpus.parse(text)")
+        texts = list(texts)
+        trees = [None] * len(texts) if known_trees is None else list(known_trees)
+        for number, (text, tree) in enumerate(zip(texts, trees, strict=True)):
+            check_text(text, f"Text {number + 1}")
+            if tree is not None and tree.text != text:
+                raise ValueError(f"Known tree {number + 1} belongs to another text")
+
+        readable = {number: encodable(text) for number, text in enumerate(texts) if text.strip()}
+        known = {number: tree for number, tree in enumerate(trees) if tree is not None}
+        parsed, tagged = self._run_models(readable, [number for number in readable if number not in known])
+        annotations = [Annotation(text, [], [], []) for text in texts]
+        for number in readable:
+            text, discourse = texts[number], known.get(number) or parsed[number]
+            keyphrases = textrank.keyphrases(text, tagged[number], discourse.edus)
+            annotations[number] = Annotation(text, discourse.edus, discourse.tree, keyphrases)
+        return annotations
+
+    def _run_models(
+        self, texts: dict[int, str], unparsed: list[int]
+    ) -> tuple[dict[int, Discourse], dict[int, TaggedText]]:
+        """Parse the texts numbered in `unparsed` and tag them all, loading only the models that it takes."""
+        parsed: dict[int, Discourse] = {}
+        tagged: dict[int, TaggedText] = {}
+        if unparsed and self._one_pass:
+            results = self._parser.parse_and_tag([texts[number] for number in unparsed])
+            for number, result in zip(unparsed, results, strict=True):
+                parsed[number], tagged[number] = result
+        elif unparsed:
+            parsed.update(
+                zip(unparsed, self._parser.parse([texts[number] for number in unparsed]), strict=True)
+            )
+        if untagged := [number for number in texts if number not in tagged]:
+            tagged.update(
+                zip(untagged, self._tagger.tag([texts[number] for number in untagged]), strict=True)
+            )
+        return parsed, tagged
+
+    @cached_property
+    def _parser_model(self) -> "Model":
+        from discorpus.annotators.parser.loading import find_model
+
+        return find_model(self.parser)
+
+    @cached_property
+    def _tagger_model(self) -> "Model | SpacyTagger":
+        from discorpus.annotators.parser.loading import find_model
+
+        if self.tagger == "spacy":
+            return SpacyTagger()
+        model = self._parser_model if self.tagger == self.parser else find_model(self.tagger)
+        if not model.has_tagger:
+            raise DiscorpusError(
+                f"The model {self.tagger!r} has no tagging heads, so it cannot be the tagger. "
+                "Choose 'default' or 'spacy'."
+            )
+        return model
+
+    @property
+    def _one_pass(self) -> bool:
+        return self._tagger_model.fingerprint == self._parser_model.fingerprint
+
+    @cached_property
+    def _parser(self) -> "Parser":
+        from discorpus.annotators.parser.loading import load_parser
+
+        return load_parser(self._parser_model, self.device, self.threads)
+
+    @cached_property
+    def _tagger(self) -> "Parser | SpacyTagger":
+        from discorpus.annotators.parser.loading import load_parser
+
+        if isinstance(self._tagger_model, SpacyTagger):
+            return self._tagger_model
+        return self._parser if self._one_pass else load_parser(self._tagger_model, self.device, self.threads)
+
+
+def check_text(text: object, place: str) -> None:
+    if not isinstance(text, str):
+        raise DiscorpusError(f"{place} is {text!r:.40}, not a string. Leave it out or make it a string.")
+    if len(text) > MAX_CHARACTERS:
+        raise DiscorpusError(
+            f"{place} is longer than the limit of {MAX_CHARACTERS:,} characters. Split it into shorter texts."
+        )

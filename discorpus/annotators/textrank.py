@@ -1,0 +1,83 @@
+"""TextRank keyphrases, as in Appendix D of the RSTGen paper (Adewoyin, Dutta and He 2022)."""
+
+import math
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+
+from discorpus.annotators.tags import TaggedText
+from discorpus.schemas.annotation import Keyphrase
+from discorpus.schemas.tree import Edu
+
+VERSION = 1
+DAMPING = 0.85
+WINDOW = 3
+# Mixing in the step before last (Chebyshev's method, in its stationary form) shrinks the error by 0.56
+# a step instead of 0.85, so that this many steps come closer to the solution than the paper's 1e-8.
+STEPS = 42
+MIX = 2 / (1 + math.sqrt(1 - DAMPING**2))
+# Phrases that tie in theory must tie in floating point too, so that the earlier comes first.
+DIGITS = 6
+
+
+def keyphrases(text: str, tagged: TaggedText, edus: Sequence[Edu]) -> list[Keyphrase]:
+    """Every noun chunk and entity with a content word, best first, and once for each sequence of lemmas."""
+    scores = word_scores(tagged)
+    ranked = sorted(
+        (-round(total / (end - start + 1), DIGITS), start, end)
+        for start, end in {*tagged.chunks, *tagged.entities}
+        if (total := sum(scores[start:end]))
+    )
+    starts, ends, lemmas = tagged.starts, tagged.ends, tagged.lemmas
+    boundaries = [edu.start for edu in edus[1:]]
+    phrases: dict[tuple[str, ...], Keyphrase] = {}
+    for negated, start, end in ranked:
+        key = tuple(lemmas[start:end])
+        if key in phrases:
+            continue
+        left, right = starts[start], ends[end - 1]
+        edu = bisect_right(boundaries, left)
+        if edu < len(boundaries) and boundaries[edu] < right:
+            # Across a boundary, the EDU with most of the words wins, and the leftmost on a tie.
+            edu = Counter(bisect_right(boundaries, word) for word in starts[start:end]).most_common(1)[0][0]
+        phrases[key] = Keyphrase(text[left:right], left, right, -negated, edu)
+    return list(phrases.values())
+
+
+def word_scores(tagged: TaggedText) -> list[float]:
+    """Each content word has the score of its lemma; other words have 0."""
+    numbers: dict[str, int] = {}
+    nodes = np.array(
+        [numbers.setdefault(lemma, len(numbers)) for lemma in compress(tagged.lemmas, tagged.tags)]
+    )
+    scores = np.zeros(len(tagged.tags))
+    if numbers:
+        words = np.array(list(compress(range(len(scores)), tagged.tags)))
+        sentences = np.array(tagged.sentences).searchsorted(words, "right")
+        scores[words] = node_scores(*links(nodes, sentences, len(numbers)), len(numbers))[nodes]
+    return scores.tolist()
+
+
+def links(nodes: np.ndarray, sentences: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of each edge, in both directions: lemmas within `WINDOW` content words in a sentence."""
+    gaps = range(1, WINDOW + 1)
+    earlier = np.concatenate([nodes[:-gap] for gap in gaps])
+    later = np.concatenate([nodes[gap:] for gap in gaps])
+    linked = np.concatenate([sentences[:-gap] == sentences[gap:] for gap in gaps]) & (earlier != later)
+    pairs = np.concatenate([(earlier * count + later)[linked], (later * count + earlier)[linked]])
+    pairs.sort()
+    # Several times faster than np.unique on the few hundred pairs of a post.
+    return np.divmod(np.concatenate([pairs[:1], pairs[1:][pairs[1:] != pairs[:-1]]]), count)
+
+
+def node_scores(sources: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
+    """Solve S(i) = 0.15 + 0.85 Σ S(j) / degree(j), over the neighbours j of i."""
+    share = MIX * DAMPING / np.maximum(np.bincount(sources, minlength=count), 1)
+    before = scores = np.ones(count)
+    for _ in range(STEPS):
+        received = np.bincount(targets, (scores * share)[sources], count)
+        before, scores = scores, received + (1 - MIX) * before + MIX * (1 - DAMPING)
+    return scores
