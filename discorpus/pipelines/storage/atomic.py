@@ -1,0 +1,54 @@
+"""Files that are whole or absent, whenever the process dies."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+PARTIAL = ".partial"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a name to write to, which becomes `path` on success. Other hard links to `path` are untouched."""
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield partial
+        flush(partial)
+        partial.replace(path)
+    except OSError as error:
+        if error.errno and not error.filename:  # A full disk does not say which.
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def flush(path: Path) -> None:
+    """Make a file, or a folder's list of names, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_parquet(path: Path, table: pa.Table, row_group_size: int = 5000) -> None:
+    with replacing(path) as partial:
+        pq.write_table(table, partial, compression="zstd", row_group_size=row_group_size)
+
+
+def read_parquet(path: Path, columns: list[str] | None = None) -> pa.Table:
+    """Unlike `pq.read_table`, this does not import pandas, which takes half a second."""
+    with pq.ParquetFile(path) as file:
+        return file.read(columns, use_threads=False)

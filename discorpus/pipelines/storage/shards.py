@@ -1,0 +1,40 @@
+"""Putting Parquet files into a release that is being staged."""
+
+from pathlib import Path
+
+import pyarrow as pa
+
+from discorpus.pipelines.storage.atomic import write_parquet
+from discorpus.schemas.fingerprint import checksum
+from discorpus.schemas.release.manifest import Shard
+
+
+def shard_path(split: str, number: int, partition: str = "part") -> str:
+    return f"{split}/{partition}-{number:05d}.parquet"
+
+
+def write_shard(staging: Path, path: str, table: pa.Table, inputs: str = "") -> Shard:
+    file = staging / path
+    write_parquet(file, table)
+    return Shard(path, file.parent.name, table.num_rows, file.stat().st_size, checksum(file), inputs)
+
+
+def write_split(staging: Path, split: str, table: pa.Table, shard_rows: int) -> list[Shard]:
+    """Write a split that fits in memory. An empty one has no shard."""
+    return [
+        write_shard(staging, shard_path(split, number), table.slice(start, shard_rows))
+        for number, start in enumerate(range(0, table.num_rows, shard_rows))
+    ]
+
+
+def is_intact(release: Path, shard: Shard) -> bool:
+    file = release / shard.path
+    return file.is_file() and checksum(file) == shard.checksum
+
+
+def link_shard(release: Path, staging: Path, shard: Shard) -> None:
+    """Share a shard with an earlier release, in place of any copy that is already staged."""
+    file = staging / shard.path
+    file.parent.mkdir(exist_ok=True)
+    file.unlink(missing_ok=True)
+    file.hardlink_to(release / shard.path)

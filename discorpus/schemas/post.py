@@ -1,0 +1,50 @@
+"""An annotated post or comment: one row of a corpus."""
+
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from typing import Any
+
+from discorpus.schemas.annotation import Annotation, Keyphrase
+from discorpus.schemas.tree import Edu, Node
+
+REASONS = (
+    "removed",
+    "empty",
+    "bot",
+    "language",
+    "duplicate",
+    "single_edu",
+    "too_long",
+    "malformed",
+    "filtered",
+    "forgotten",
+)
+"""Why a record that was read is not in the corpus."""
+
+
+@dataclass(slots=True)
+class Post(Annotation):
+    id: str
+    thread_id: str
+    parent_id: str | None = None
+    subreddit: str | None = None
+    title: str | None = None
+    author: str | None = None
+    """A salted hash of the name."""
+    created_utc: datetime | None = None
+    score: int | None = None
+    extra: dict[str, Any] = field(default_factory=dict)
+    """The further columns that the recipe asked for."""
+
+    @classmethod
+    def from_row(cls, row: dict[str, Any]) -> "Post":
+        typed = row | {
+            "edus": [Edu(**edu) for edu in row["edus"]],
+            "tree": [Node(**node) for node in row["tree"]],
+            "keyphrases": [Keyphrase(**phrase) for phrase in row["keyphrases"]],
+        }
+        own = {name: typed.pop(name) for name in _COLUMNS}
+        return cls(**own, extra=typed)
+
+
+_COLUMNS = [column.name for column in fields(Post) if column.name != "extra"]

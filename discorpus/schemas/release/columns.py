@@ -1,0 +1,60 @@
+"""The columns of a corpus of posts."""
+
+from collections.abc import Mapping
+
+import pyarrow as pa
+
+EDUS = pa.list_(pa.struct([("start", pa.int32()), ("end", pa.int32())]))
+TREE = pa.list_(
+    pa.struct(
+        [
+            ("first", pa.int32()),
+            ("split", pa.int32()),
+            ("last", pa.int32()),
+            ("path", pa.string()),
+            ("relation", pa.string()),
+            ("nuclearity", pa.string()),
+            ("confidence", pa.float32()),
+        ]
+    )
+)
+KEYPHRASES = pa.list_(
+    pa.struct(
+        [
+            ("text", pa.string()),
+            ("start", pa.int32()),
+            ("end", pa.int32()),
+            ("score", pa.float32()),
+            ("edu", pa.int32()),
+        ]
+    )
+)
+
+RECORD_COLUMNS = pa.schema(
+    [
+        ("id", pa.string()),
+        ("thread_id", pa.string()),
+        ("parent_id", pa.string()),
+        ("subreddit", pa.string()),
+        ("title", pa.string()),
+        ("author", pa.string()),
+        ("created_utc", pa.timestamp("us", "UTC")),
+        ("score", pa.int64()),
+        ("text", pa.string()),
+    ]
+)
+ANNOTATION_COLUMNS = pa.schema([("edus", EDUS), ("tree", TREE), ("keyphrases", KEYPHRASES)])
+POST_COLUMNS = pa.schema([*RECORD_COLUMNS, *ANNOTATION_COLUMNS])
+
+EXTRA_TYPES = {
+    "string": pa.string(),
+    "int": pa.int64(),
+    "float": pa.float64(),
+    "bool": pa.bool_(),
+    "strings": pa.list_(pa.string()),
+}
+
+
+def extra_columns(types: Mapping[str, str]) -> pa.Schema:
+    """Columns that a recipe passes through from the sources, given their names and `EXTRA_TYPES` keys."""
+    return pa.schema([(name, EXTRA_TYPES[kind]) for name, kind in types.items()])
