@@ -7,6 +7,7 @@ _INVALID = re.compile(rf"[\ud800-\udfff{_NONCHARACTERS}]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029]")
 # The joiners U+200C and U+200D stay, because emoji and several scripts need them.
 _INVISIBLE = re.compile(r"[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_AMPERSAND = re.compile(r"&(?:amp;)++")  # some editors escaped it again at every edit
 
 
 def replace_invalid(text: str) -> str:
@@ -22,4 +23,6 @@ def unescape_dump(text: str) -> str:
 
     Unescaped text needs no telling apart, since Markdown renders these three entities the same way.
     """
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&") if "&" in text else text
+    if "&" not in text:
+        return text
+    return _AMPERSAND.sub("&", text.replace("&lt;", "<").replace("&gt;", ">"))

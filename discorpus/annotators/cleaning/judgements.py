@@ -19,11 +19,21 @@ _OVERWRITTEN = (
     "mass edited with https://redact",
     "this content has been overwritten",
     "this comment has been overwritten",
+    "deleting in protest of reddit",
     "pastebin.com/64guvi2f",
 )
 _LETTER = re.compile(r"[^\W\d_]")
 _MASK = re.compile(r"\[(?:user|email|phone)\]")
-_MIN_FOREIGN_BYTES = 35
+_WORD = re.compile(r"(?<![\w/])[^\W\d_]++(?!/)")
+# CLD2 is sure of itself even about a row of names or one shouted word; these overrule it.
+_ONLY_ENGLISH = frozenset(
+    re.findall(
+        r"\w+",
+        "the and you your that this with have it what they are not because than would just like from she why",
+    )
+)
+_MIN_FOREIGN_WORDS = 5
+_LAST_LATIN = "\u036f"
 
 
 def is_too_long(markdown: str) -> bool:
@@ -46,11 +56,13 @@ def is_empty(text: str) -> bool:
 
 def is_foreign(text: str) -> bool:
     """Whether the cleaned text is clearly not English. Doubt, as over slang or a few words, keeps it."""
-    reliable, size, languages = pycld2.detect(text, isPlainText=True)
-    english = sum(percent for _, code, percent, _ in languages if code in ("en", "sco"))
-    if english >= 40:
+    reliable, _, languages = pycld2.detect(text, isPlainText=True)
+    if sum(percent for _, code, percent, _ in languages if code in ("en", "sco")) >= 40:
         return False
-    if reliable and size >= _MIN_FOREIGN_BYTES and languages[0][1] != "un":
+    words = _WORD.findall(text.lower())
+    if sum(word in _ONLY_ENGLISH for word in words) > len(words) / 10:
+        return False
+    if reliable and languages[0][1] != "un" and len(set(words)) >= _MIN_FOREIGN_WORDS:
         return True
     letters = _LETTER.findall(text)
-    return sum(letter > "\u036f" for letter in letters) > max(3, len(letters) / 2)
+    return sum(letter > _LAST_LATIN for letter in letters) > max(3, len(letters) / 2)

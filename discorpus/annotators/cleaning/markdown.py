@@ -1,60 +1,63 @@
-"""Reddit's dialect of Markdown, rendered as paragraphs of the author's own words."""
+"""Markdown rendered as paragraphs of the author's own words."""
 
 import re
 from typing import Any
 
 import pyromark
 
+from discorpus.annotators.cleaning.dialect import finish, to_commonmark
+
 _OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH
 _LEFT_OUT = frozenset({"BlockQuote", "CodeBlock", "Table", "Image"})
 _INLINE = frozenset({"Emphasis", "Strong", "Strikethrough", "Link", "Image"})
+_BLOCK_EDGE = "\0"
+_BREAKS = {"SoftBreak": " ", "HardBreak": "\n", "Rule": _BLOCK_EDGE}
 
-# Noncharacters, which `replace_invalid` has taken out, carry literal signs past the parser.
-_LESS_THAN, _CARET = "\ufdd0", "\ufdd1"
-
-# Where Reddit departs from CommonMark: (a sign that must be present, pattern, replacement).
-_DIALECT = [
-    (">!", re.compile(r">!((?:(?!>!|!<)[^\n])*+)!<"), r"\1"),  # spoiler
-    ("<", re.compile(r"\\?<"), _LESS_THAN),  # HTML is shown as typed
-    ("^", re.compile(r"\\\^|\^(?:(?<=\w\^)(?=\(?-?\d|[a-z]\b)|(?<!\^\^)_*\^(?![\w(^]))"), None),  # 10^6, ^_^
-    ("^(", re.compile(r"\^\(((?:[^()\n]|\([^()\n]*+\))*+)\)"), r"^\1"),  # superscript phrase
-    ("^", re.compile(r"(?<=\w)\^++(?!(?:st|nd|rd|th)\b)(?=\w)"), " "),
-    ("^", re.compile(r"(?<!\^)\^++(?=\S)"), ""),
-    ("#", re.compile(r"^(#{1,6})(?=[^\s#\d])", re.MULTILINE), r"\1 "),  # heading without its space
-    ("] (", re.compile(r"\] \((?=https?://)"), "]("),
-    (
-        "",
-        re.compile(r"^(\d{3,}+|\d++(?=\. *$))\.", re.MULTILINE),
-        r"\1\\.",
-    ),  # a year or an answer, not a list
-]
-
-
-def _protect_carets(match: re.Match[str]) -> str:
-    return match[0].removeprefix("\\").replace("^", _CARET)
+_MIN_PROSE_WORDS = 15
+_WORD = re.compile(r"[(\"“'*]*+[^\W\d_]++(?:['’-][^\W\d_]++)*+[.,;:!?)\"”'*]*+")
+_SIGN_OF_CODE = re.compile(r"[{}=]|\w\(|^ *(?:#|//|/\*|--|;;|\$ )", re.MULTILINE)
+_SENTENCE_END = re.compile(r"[a-z][.!?](?!\S)")
 
 
 def render(markdown: str) -> list[str]:
     """The paragraphs, headings and list items, without quoted blocks, code blocks, tables or images."""
-    for sign, pattern, replacement in _DIALECT:
-        if sign in markdown:
-            markdown = pattern.sub(_protect_carets if replacement is None else replacement, markdown)
+    return [finish(block) for block in _flatten(to_commonmark(markdown)).split(_BLOCK_EDGE) if block]
+
+
+def _flatten(commonmark: str, keep_indented_prose: bool = True) -> str:
     pieces: list[str] = []
-    left_out = 0
+    hidden: list[str] = []
+    left_out = 0  # how many blocks that are left out we are inside
+    indented = False
     event: Any
-    for event in pyromark.events(markdown, options=_OPTIONS):
+    for event in pyromark.events(commonmark, options=_OPTIONS):
         if isinstance(event, str):
             if not left_out:
-                pieces.append(" " if event == "SoftBreak" else "\n" if event == "HardBreak" else "\0")
+                pieces.append(_BREAKS[event])
             continue
         ((kind, value),) = event.items()
-        if kind in ("Start", "End"):
-            tag = value if isinstance(value, str) else next(iter(value))
-            if tag in _LEFT_OUT:
-                left_out += 1 if kind == "Start" else -1
-            if tag not in _INLINE:
-                pieces.append("\0")
-        elif not left_out:
-            pieces.append(value)
-    text = "".join(pieces).replace(_LESS_THAN, "<").replace(_CARET, "^")
-    return [paragraph for paragraph in text.split("\0") if paragraph]
+        if kind not in ("Start", "End"):
+            (hidden if left_out else pieces).append(value)
+            continue
+        tag = value if isinstance(value, str) else next(iter(value))
+        if tag not in _INLINE:
+            pieces.append(_BLOCK_EDGE)
+        if tag in _LEFT_OUT:
+            left_out += 1 if kind == "Start" else -1
+            if indented and not left_out and _is_prose(block := "".join(hidden)):
+                unindented = "\n".join(map(str.lstrip, block.split("\n")))
+                pieces.append(_flatten(unindented, keep_indented_prose=False))
+            indented = keep_indented_prose and left_out == 1 and value == {"CodeBlock": "Indented"}
+            hidden.clear()
+    return "".join(pieces)
+
+
+def _is_prose(block: str) -> bool:
+    """Whether a code block is really a paragraph, indented as in print."""
+    words = block.split()
+    return (
+        len(words) >= _MIN_PROSE_WORDS
+        and not _SIGN_OF_CODE.search(block)
+        and _SENTENCE_END.search(block) is not None
+        and sum(_WORD.fullmatch(word) is not None for word in words) >= 0.85 * len(words)
+    )

@@ -12,8 +12,8 @@ _GAP = "\ufdd0"  # a noncharacter that marks where a URL stood
 _WRAPPED_GAP = re.compile(rf"[(\[<] ?{_GAP}[ ,{_GAP}]*+[)\]>]")
 _GAP_BEFORE_PUNCTUATION = re.compile(rf"([.,;:!?]?) ?{_GAP} ?([.,;:!?]+)(?!\S)")
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]++@(?:[\w-]++\.)+[^\W\d_]{2,}")
-_USER = re.compile(r"(?<![\w/])(?:/?[uU]|/user)/[A-Za-z0-9_-]{3,}|(?<=\w)/u/[A-Za-z0-9_-]{3,}")
-_THREE_DIGITS = re.compile(r"[0-9][0-9][ .-]?[0-9]")
+_USER = re.compile(r"(?<![\w/])(?:/?[uU]/|/user/|/?r/u_)[A-Za-z0-9_-]{3,}|(?<=\w)/u/[A-Za-z0-9_-]{3,}")
+_SEVEN_DIGITS = re.compile(r"\d(?:[ .()-]{0,2}\d){6}")
 _PHONE = re.compile(
     r"""(?=[+(0-9])(?<![\w$€£+/-])(?<!\d[.,])(?:
         (?:\+?1[ .-]?)?(?:\(\d{3}\)[ .-]?|\d{3}[ .-])\d{3}[ .-]\d{4}   # North America
@@ -21,6 +21,12 @@ _PHONE = re.compile(
       | \(?0[1-9]\d{0,3}\)?[ -]\d{3,4}[ -]?\d{3,4}                    # with a trunk prefix
     )(?![\w%]|[.,-]\d)""",
     re.VERBOSE,
+)
+# Digits that could as well be an amount or a range, but for the words before them.
+_ANNOUNCED_PHONE = re.compile(
+    r"(\b(?:(?:call|text|reach|contact)(?: me| us| him| her| them)?(?: at| on)?|whatsapp|phone|tel"
+    r"|mobile|cell|(?:phone|my|his|her) number)(?: is)?[:. ]{1,3})(?:\d{3}[ .-]\d{4}|\d{10,12})(?![\w%]|[.,-]\d)",
+    re.IGNORECASE,
 )
 
 
@@ -48,8 +54,8 @@ def mask(text: str) -> str:
     """Put `[email]`, `[user]` and `[phone]` in place of what identifies a person."""
     if "@" in text:
         text = _EMAIL.sub("[email]", text)
-    if "u/" in text or "U/" in text or "/user/" in text:
+    if "u/" in text or "U/" in text or "/user/" in text or "r/u_" in text:
         text = _USER.sub("[user]", text)
-    if _THREE_DIGITS.search(text):
-        text = _PHONE.sub("[phone]", text)
+    if _SEVEN_DIGITS.search(text):
+        text = _ANNOUNCED_PHONE.sub(r"\1[phone]", _PHONE.sub("[phone]", text))
     return text

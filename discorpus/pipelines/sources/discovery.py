@@ -24,7 +24,10 @@ _READERS: dict[str, type[Source]] = {
     ".parquet": ParquetSource,
     ".zip": ConvoKitSource,
 }
-_FORMATS = "Reddit dumps, JSON Lines, CSV and TSV (plain, .zst, .bz2, .xz or .gz), Parquet, and ConvoKit folders and zips"
+_FORMATS = (
+    "Reddit dumps, .jsonl, .ndjson, .json, .csv and .tsv (plain, .zst, .bz2, .xz or .gz), .parquet, "
+    "and ConvoKit folders and zips"
+)
 _DUMP_NAME = re.compile(r"R[CS]_(?:v2_)?\d{4}-\d\d[\w-]*|.+_(?:comments|submissions|posts)")
 _RECORD_KEY = re.compile(rb'"(?:body|selftext|text|link_id|created_utc)"\s*:', re.IGNORECASE)
 _ARRAY_OR_LINES = re.compile(rb"\s*(?:\[\s*\{|\{.*\}\s*\n\s*\{)")
@@ -59,7 +62,7 @@ def _expand(spec: str, downloads: Path, excluded: set[Path]) -> list[Source]:
         matches = [Path(name) for name in names if excluded.isdisjoint(Path(name).resolve().parents)]
     if not matches:
         raise DiscorpusError(
-            f"{spec}: no such file or folder. Give a path, a glob, or a ConvoKit name such as subreddit-Cornell."
+            f"{spec}: no such file or folder. Give a path, a glob or a ConvoKit name (subreddit-Cornell)."
         )
     sources = list(_search(matches, excluded))
     if not sources:

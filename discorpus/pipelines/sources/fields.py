@@ -62,7 +62,7 @@ def fold(column: str) -> str:
 
 
 def find_layout(columns: Iterable[str], options: ReadOptions) -> Layout:
-    """Match columns to fields. One recipe serves all sources, so the usual names apply where its own are absent."""
+    """Match columns to fields. Where a source lacks the recipe's column, the usual names apply."""
     if unknown := sorted(set(options.columns) - set(FIELDS)):
         raise DiscorpusError(
             f"A column is mapped to '{unknown[0]}', which is not one of: {', '.join(FIELDS)}."

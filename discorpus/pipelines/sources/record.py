@@ -29,7 +29,7 @@ class Record(msgspec.Struct, kw_only=True, gc=False):
 
 
 class Malformed(msgspec.Struct):
-    """A line or row that could not be read. `line` counts from 1; in Parquet or a JSON array it is the row."""
+    """A record that could not be read. `line` counts from 1; in Parquet or a JSON array it is the row."""
 
     file: str
     line: int

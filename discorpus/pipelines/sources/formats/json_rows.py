@@ -39,7 +39,7 @@ def read_json(
         return (normaliser.item(adapt(row), number) for number, row in enumerate(rows, 1))
     if start.strip() and b"{" not in start:
         raise DiscorpusError(
-            f"{normaliser.file}: unknown format: expected one JSON object a line, but it starts {start[:40]!r}. "
+            f"{normaliser.file}: unknown format: expected JSON Lines, but it starts {start[:40]!r}. "
             "If it is a table, end its name in .csv, .tsv or .parquet."
         )
     return _read_lines(stream, normaliser, adapt)

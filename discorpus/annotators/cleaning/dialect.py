@@ -1,0 +1,58 @@
+"""Where Reddit's Markdown departs from CommonMark, rewritten so that a CommonMark parser reads it alike."""
+
+import re
+from collections.abc import Callable
+
+# Noncharacters, which `replace_invalid` has taken out, carry literal signs past the parser.
+_LESS_THAN, _CARET = "\ufdd0", "\ufdd1"
+_BRACKETED = r"(?:[^()\n]|\([^()\n]*+\))*+"
+
+
+def _protect_carets(match: re.Match[str]) -> str:
+    return match[0].removeprefix("\\").replace("^", _CARET)
+
+
+# A sign that must be present, the pattern, and its replacement; applied in this order.
+_RULES: list[tuple[str, str, str | Callable[[re.Match[str]], str]]] = [
+    # A spoiler, which would otherwise start a quotation
+    (">!", r">!((?:(?!>!|!<)[^\n])*+)!<", r"\1"),
+    # HTML is shown as typed
+    ("<", r"\\?<", _LESS_THAN),
+    # A table's rows need not agree in length
+    ("|", r"^(?=.*\|).*+\n(?=.*\|)(?=.*-)[ |:-]++$(?:\n(?=.*\|).*+)*+", "\n***\n"),
+    # A link to an account that shows its name; a link may have spaces in and before its address
+    ("/u", r"(?i)\[@?([\w-]{3,20})\]\((?:https?://[a-z.]{0,4}reddit\.com)?/u(?:ser)?/\1/?\)", r"u/\1"),
+    ("]", rf"\](?: ?\( ?https?://|\([/#]){_BRACKETED}\)", "](#)"),
+    # Carets that mean something (10^6, x^n, ^_^), then superscripts
+    ("^", r"\\\^|\^(?:(?<=\w\^)(?=\(?-?\d|[b-hj-z]\b)|(?<!\^\^)[_.-]*+\^(?![\w(^\[]))", _protect_carets),
+    ("^(", rf"\^\(({_BRACKETED})\)", r"^\1"),
+    ("^", r"(?<=\w)\^++(?!(?:st|nd|rd|th)\b)(?=\w)", " "),
+    ("^", r"(?<!\^)\^++(?=\S)", ""),
+    # A heading needs no space, but "#1" is a number
+    ("#", r"^(#{1,6})(?=[^\s#\d])", r"\1 "),
+    # A year or a bare answer is not a list
+    (".", r"^(\d{3,}+|\d++(?=\. *$))\.", r"\1\\."),
+]
+_COMPILED = [(sign, re.compile(pattern, re.MULTILINE), replacement) for sign, pattern, replacement in _RULES]
+# Reddit closes emphasis beside any punctuation ("**TL;DR:**We"), where CommonMark leaves the marks.
+_LOOSE_EMPHASIS = re.compile(r"(?:^|(?<![\w*~])(?!.. ))(\*\*|~~)\*?+([^*~]{1,2000}+)\1\*?")
+_UNPAIRED_MARKS = re.compile(r"^(?:\*{2,}+|~~(?!~))|(?<=[.!?:])(?:\*{2,}+|~~)$")
+
+
+def to_commonmark(markdown: str) -> str:
+    for sign, pattern, replacement in _COMPILED:
+        if sign in markdown:
+            markdown = pattern.sub(replacement, markdown)
+    return markdown
+
+
+def finish(paragraph: str) -> str:
+    """Restore the literal signs in a rendered paragraph, and remove emphasis marks that were left in it."""
+    if "**" in paragraph or "~~" in paragraph:
+        paragraph = _UNPAIRED_MARKS.sub("", _LOOSE_EMPHASIS.sub(_without_marks, paragraph))
+    return paragraph.replace(_LESS_THAN, "<").replace(_CARET, "^")
+
+
+def _without_marks(match: re.Match[str]) -> str:
+    runs_on = match.string[match.end() : match.end() + 1].isalnum() and not match[2][-1].isalnum()
+    return match[2] + " " if runs_on else match[2]
