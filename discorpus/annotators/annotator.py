@@ -1,10 +1,11 @@
 """Text in; EDUs, tree and keyphrases out."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from discorpus.annotators import textrank
+from discorpus.annotators.parser.loading import Model, find_model, load_parser
 from discorpus.annotators.spacy_tagger import SpacyTagger
 from discorpus.annotators.tags import TaggedText
 from discorpus.schemas.annotation import Annotation
@@ -14,7 +15,7 @@ from discorpus.schemas.formats.characters import encodable
 from discorpus.schemas.tree import Discourse
 
 if TYPE_CHECKING:
-    from discorpus.annotators.parser.loading import Model, Parser
+    from discorpus.annotators.parser.parser import Parser
 
 VERSION = 1
 MAX_CHARACTERS = 200_000
@@ -93,15 +94,11 @@ class Annotator:
         return parsed, tagged
 
     @cached_property
-    def _parser_model(self) -> "Model":
-        from discorpus.annotators.parser.loading import find_model
-
+    def _parser_model(self) -> Model:
         return find_model(self.parser)
 
     @cached_property
-    def _tagger_model(self) -> "Model | SpacyTagger":
-        from discorpus.annotators.parser.loading import find_model
-
+    def _tagger_model(self) -> Model | SpacyTagger:
         if self.tagger == "spacy":
             return SpacyTagger()
         model = self._parser_model if self.tagger == self.parser else find_model(self.tagger)
@@ -118,17 +115,24 @@ class Annotator:
 
     @cached_property
     def _parser(self) -> "Parser":
-        from discorpus.annotators.parser.loading import load_parser
-
         return load_parser(self._parser_model, self.device, self.threads)
 
     @cached_property
     def _tagger(self) -> "Parser | SpacyTagger":
-        from discorpus.annotators.parser.loading import load_parser
-
         if isinstance(self._tagger_model, SpacyTagger):
             return self._tagger_model
         return self._parser if self._one_pass else load_parser(self._tagger_model, self.device, self.threads)
+
+
+# Keeps models loaded between calls of `parse`.
+_shared_annotator = lru_cache(maxsize=2)(Annotator)
+
+
+def parse(text: str, parser: str = "default", tagger: str = "default", device: str = "cpu") -> Annotation:
+    """The EDUs, RST tree and keyphrases of one text. For many texts, use an `Annotator`."""
+    if isinstance(text, list | tuple):
+        raise TypeError("parse() takes one text; for several, use discorpus.Annotator().annotate(texts)")
+    return _shared_annotator(parser, tagger, device).annotate([text])[0]
 
 
 def check_text(text: object, place: str) -> None:

@@ -1,5 +1,6 @@
 """Sentences, tags, lemmas, noun chunks and entities from spaCy's `en_core_web_sm`."""
 
+import re
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -19,6 +20,8 @@ MODEL = "en_core_web_sm"
 DOWNLOADED_VERSION = "3.8.0"
 CHANNEL = "conda-forge"
 DOWNLOAD_SECONDS = 600
+# spaCy peels punctuation off a word in quadratic time, so a run this long stays one word.
+LONG_RUN = re.compile(r"\S{200}")
 
 
 class SpacyTagger:
@@ -36,7 +39,9 @@ class SpacyTagger:
     def nlp(self) -> Any:
         import spacy
 
-        return spacy.load(MODEL if installed_version() else downloaded_model())
+        nlp = spacy.load(MODEL if installed_version() else downloaded_model())
+        nlp.tokenizer.token_match = LONG_RUN.match
+        return nlp
 
     def tag(self, texts: Sequence[str]) -> list[TaggedText]:
         # The zone frees new words afterwards; otherwise the vocabulary grows with the corpus.

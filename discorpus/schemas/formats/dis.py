@@ -13,7 +13,8 @@ TOKEN = re.compile(
     r"""\s*(?: \(\s*(?P<role>Root|Nucleus|Satellite)\b
              | \(\s*text\s+_!(?P<text>.*?)_!\s*\)
              | \(\s*rel2par\s(?P<relation>[^()]*)\)
-             | \(\s*(?:span|leaf|prom)\s[\d\s]*\)
+             | \(\s*leaf\s+(?P<leaf>\d{1,9})\s*\)
+             | \(\s*(?:span|prom)\s[\d\s]*\)
              | //TT_ERR
              | (?P<close>\)) )""",
     re.VERBOSE | re.DOTALL,
@@ -44,6 +45,10 @@ def read_dis(content: str) -> Discourse:
         position = token.end()
         if token["role"]:
             stack.append(OpenNode(token["role"]))
+        elif token["leaf"]:
+            # A lost or moved line would otherwise give a tree that looks sound.
+            if int(token["leaf"]) != len(segments) + 1:
+                raise DiscorpusError(f"leaf {len(segments) + 1} is numbered {token['leaf']}")
         elif token["relation"]:
             stack[-1].relation = token["relation"].strip()
         elif (text := token["text"]) is not None:

@@ -30,3 +30,12 @@ def read_tree(path: Path | str) -> Discourse:
         raise DiscorpusError(f"{path} is not UTF-8 (byte {error.start}). Save it as UTF-8.") from error
     except DiscorpusError as error:
         raise type(error)(f"{path} has no usable tree: {error}. Mend the file or leave it out.") from error
+
+
+def write_tree(discourse: Discourse, path: Path | str) -> None:
+    """Write a tree in the format that the file's name ends in."""
+    path = Path(path)
+    writer = WRITERS.get(path.suffix.lower().removeprefix("."))
+    if writer is None:
+        raise DiscorpusError(f"Cannot write {path}: its name must end in .{', .'.join(WRITERS)}.")
+    path.write_bytes(writer(discourse).encode())
