@@ -7,13 +7,15 @@ if TYPE_CHECKING:
     from discorpus.annotators.annotator import Annotator, parse
     from discorpus.schemas.errors import DiscorpusError
     from discorpus.schemas.formats.files import read_tree, write_tree
+    from discorpus.schemas.release.corpus import open_corpus
 
-__all__ = ["Annotator", "DiscorpusError", "parse", "read_tree", "write_tree"]
+__all__ = ["Annotator", "DiscorpusError", "open_corpus", "parse", "read_tree", "write_tree"]
 
 # Imported on first use, so that `import discorpus` and `--help` load no heavy library.
 _MODULES = {
     "Annotator": "annotators.annotator",
     "DiscorpusError": "schemas.errors",
+    "open_corpus": "schemas.release.corpus",
     "parse": "annotators.annotator",
     "read_tree": "schemas.formats.files",
     "write_tree": "schemas.formats.files",

@@ -90,7 +90,7 @@ class TreeBuilder:
 
 def children_of(node: Node) -> tuple[Child, Child]:
     """A binary node's children as treebanks label them: the nucleus of a satellite is a `span`."""
-    left, right = node.nuclearity
+    left, right = node.nuclearity[0], node.nuclearity[1]
     return (
         Child((node.first, node.split), "span" if right == "S" else node.relation, left == "N"),
         Child((node.split + 1, node.last), "span" if left == "S" else node.relation, right == "N"),

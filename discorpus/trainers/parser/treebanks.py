@@ -78,10 +78,12 @@ def tree_files(folder: Path) -> list[Path]:
 
 def in_split(files: list[Path], split: str, folder: Path) -> list[Path]:
     read_splits = cache(gum.read_splits)
-    splits = {}
-    for file in files:
-        table = gum.find_splits(file) if gum.NAME.match(file.stem) else None
-        splits[file] = read_splits(table).get(file.stem) if table else split
+    tables = {file: gum.find_splits(file) for file in files if gum.NAME.match(file.stem)}
+    if None in tables.values():
+        print(f"{folder} has GUM documents but no splits.md nearby, so all are taken.", file=sys.stderr)
+    splits = {
+        file: read_splits(table).get(file.stem) if (table := tables.get(file)) else split for file in files
+    }
     if split not in splits.values():
         present = ", ".join(sorted(filter(None, set(splits.values())))) or "none"
         raise DiscorpusError(f"{folder} has no documents in the split {split!r}. Its splits are: {present}.")
