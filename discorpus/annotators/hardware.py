@@ -1,0 +1,27 @@
+"""What this machine can do for torch."""
+
+import torch
+
+from discorpus.schemas.errors import DiscorpusError
+
+
+def half_precision(device_type: str) -> torch.dtype | None:
+    """The 16-bit type that is fast here. Without native instructions, bf16 is far slower than fp32."""
+    if device_type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if device_type == "cpu" and torch.cpu._is_avx512_bf16_supported() else None
+
+
+def best_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def check_device(device: str) -> None:
+    kind, _, number = device.partition(":")
+    if kind not in ("cpu", "cuda") or (number and not number.isdigit()):
+        raise DiscorpusError(f"Unknown device '{device}'. Use cpu, cuda or cuda:N.")
+    if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
+        raise DiscorpusError(
+            f"Device '{device}' was asked for, but torch sees {torch.cuda.device_count()} GPUs. "
+            "Install a CUDA build of torch on a machine that has one, or use cpu."
+        )

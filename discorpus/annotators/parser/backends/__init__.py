@@ -1,0 +1,1 @@
+"""Ways to run the network: ONNX Runtime on a CPU, or torch anywhere."""

@@ -1,0 +1,63 @@
+"""Building the torch network, and reading its weights from a parser's folder."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+from transformers import AutoConfig, AutoModel
+from transformers.utils import logging
+
+from discorpus.annotators.parser.backends.network import Network
+from discorpus.annotators.parser.config import GRAPH_FILES, WEIGHTS_FILE, ParserConfig
+from discorpus.schemas.errors import DiscorpusError
+
+TRANSPOSED = ".T"
+"""Ends the name of a weight that the ONNX graph stores transposed."""
+
+
+def new_network(config: ParserConfig, pretrained: bool = True) -> Network:
+    """Fresh heads on the base encoder, or on an untrained one of its shape."""
+    shape = AutoConfig.for_model(**config.encoder)
+    if pretrained:
+        verbosity = logging.get_verbosity()
+        logging.set_verbosity_error()  # It would list the pretraining head that we leave out.
+        transformer = AutoModel.from_pretrained(config.base, config=shape, dtype=torch.float32)
+        logging.set_verbosity(verbosity)
+    else:
+        transformer = AutoModel.from_config(shape, dtype=torch.float32)
+    transformer.pooler = None
+    if config.lora_rank:
+        from peft import LoraConfig, inject_adapter_in_model
+
+        adapter = LoraConfig(r=config.lora_rank, lora_alpha=2 * config.lora_rank, target_modules="all-linear")
+        inject_adapter_in_model(adapter, transformer)
+    return Network(transformer)
+
+
+def load_network(folder: Path, config: ParserConfig) -> Network:
+    network = new_network(config, pretrained=config.lora_rank > 0)
+    graph = folder / GRAPH_FILES["pieces"]
+    weights = (_dequantised_weights(graph) if graph.exists() else {}) | load_file(folder / WEIGHTS_FILE)
+    needed = {name for name, weight in network.named_parameters() if weight.requires_grad}
+    if missing := needed - weights.keys():
+        raise DiscorpusError(f"The parser in {folder} lacks {len(missing)} weights, such as {min(missing)}.")
+    network.load_state_dict(weights, strict=False)
+    return network
+
+
+def _dequantised_weights(graph: Path) -> dict[str, Tensor]:
+    import onnx
+
+    arrays: dict[str, Any] = {
+        tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in onnx.load(graph).graph.initializer
+    }
+    weights = {}
+    for name, array in arrays.items():
+        if name.endswith("_quantized"):
+            name = name.removesuffix("_quantized")
+            array = (array.astype(np.float32) - arrays[f"{name}_zero_point"]) * arrays[f"{name}_scale"]
+        weights[name.removesuffix(TRANSPOSED)] = torch.tensor(array.T if name.endswith(TRANSPOSED) else array)
+    return weights

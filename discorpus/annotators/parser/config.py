@@ -1,0 +1,68 @@
+"""What a parser's folder holds, and the layout of its network's outputs."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from discorpus.annotators.tags import CONTENT_TAGS
+from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.tree import NUCLEARITIES, RELATIONS
+
+FORMAT_VERSION = 1
+
+CONFIG_FILE = "parser.json"
+TOKENIZER_FILE = "tokenizer.json"
+LEMMAS_FILE = "lemmas.json"
+WEIGHTS_FILE = "weights.safetensors"
+GRAPH_FILES = {"pieces": "pieces.onnx", "edus": "edus.onnx", "splits": "splits.onnx"}
+MODEL_FILES = (CONFIG_FILE, TOKENIZER_FILE, LEMMAS_FILE, WEIGHTS_FILE, *GRAPH_FILES.values())
+
+LABELS = tuple((relation, nuclearity) for relation in RELATIONS for nuclearity in NUCLEARITIES)
+WORD_TAGS = ("", *CONTENT_TAGS)
+OUTSIDE, BEGINS, CONTINUES = range(3)
+
+# The columns of the word scores that each classifier takes.
+EDU_START, SENTENCE_START, TAG, CHUNK, ENTITY = WORD_CLASSIFIERS = (
+    slice(0, 2),
+    slice(2, 4),
+    slice(4, 9),
+    slice(9, 12),
+    slice(12, 15),
+)
+
+
+@dataclass
+class ParserConfig:
+    base: str
+    """The pretrained encoder's name."""
+    encoder: dict[str, Any]
+    """Its `transformers` configuration."""
+    window: int
+    """The most pieces that the encoder reads at once."""
+    start_id: int
+    end_id: int
+    unknown_id: int
+    lora_rank: int = 0
+    """Above 0, the folder holds only an adapter over `base`."""
+    has_tagger: bool = False
+    calibration: list[float] = field(default_factory=list)
+    """Logistic weights from a node's evidence to its confidence; empty until fitted."""
+    format_version: int = FORMAT_VERSION
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / CONFIG_FILE
+        try:
+            values = json.loads(path.read_bytes())
+            if values["format_version"] > FORMAT_VERSION:
+                raise DiscorpusError(f"{path} was written by a newer discorpus. Upgrade to load it.")
+            return cls(**values)
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise DiscorpusError(
+                f"{folder} is not a parser: cannot read {CONFIG_FILE} ({error}). "
+                "Give a folder written by `discorpus train parser`."
+            ) from error
+
+    def write(self, folder: Path) -> None:
+        (folder / CONFIG_FILE).write_text(json.dumps(asdict(self), indent=1) + "\n", encoding="utf-8")

@@ -1,0 +1,44 @@
+"""From the word classifiers' scores to what TextRank needs."""
+
+import numpy as np
+
+from discorpus.annotators.parser.config import BEGINS, CHUNK, ENTITY, SENTENCE_START, TAG, WORD_TAGS
+from discorpus.annotators.parser.encoding import Encoding
+from discorpus.annotators.tags import TaggedText
+
+Lemmas = dict[str, dict[str, str]]
+"""By tag, the lemma of each lower-case form that differs from its lemma."""
+
+
+def unit_starts(scores: np.ndarray) -> np.ndarray:
+    """The words that start a unit, given each word's scores for no and yes. The first word always does."""
+    starts = scores[:, 1] > scores[:, 0]
+    starts[0] = True
+    return starts.nonzero()[0]
+
+
+def tagged_text(encoding: Encoding, scores: np.ndarray, lemmas: Lemmas) -> TaggedText:
+    text, starts, ends = encoding.text, encoding.word_starts, encoding.word_ends
+    tags = [WORD_TAGS[tag] for tag in scores[:, TAG].argmax(axis=1).tolist()]
+    forms = [text[start:end].lower() for start, end in zip(starts, ends, strict=True)]
+    return TaggedText(
+        starts,
+        ends,
+        tags,
+        [lemmas[tag].get(form, form) if tag else form for tag, form in zip(tags, forms, strict=True)],
+        unit_starts(scores[:, SENTENCE_START]).tolist(),
+        _spans(scores[:, CHUNK]),
+        _spans(scores[:, ENTITY]),
+    )
+
+
+def _spans(scores: np.ndarray) -> list[tuple[int, int]]:
+    spans: list[tuple[int, int]] = []
+    for word, label in enumerate(scores.argmax(axis=1).tolist()):
+        if not label:
+            continue
+        if label != BEGINS and spans and spans[-1][1] == word:
+            spans[-1] = (spans[-1][0], word + 1)
+        else:
+            spans.append((word, word + 1))
+    return spans

@@ -1,0 +1,1 @@
+"""The one training loop, and the run folders that it works in."""

@@ -1,0 +1,61 @@
+"""One text with the parser's training targets, from a gold tree or from a lesson."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+import numpy as np
+
+from discorpus.annotators.parser.config import LABELS
+from discorpus.annotators.parser.decoding import candidate_splits
+from discorpus.schemas.tree import Discourse
+
+_LABEL_NUMBERS = {label: number for number, label in enumerate(LABELS)}
+_STOP = re.compile(r"(?<=\w)[.!?](?=\s|$)")
+_PAUSE = re.compile(r"(?<=\w)[,.!?;:](?=\s|$)")
+_EMOJI = "😂😭🙂👍🔥🤔❤"
+
+
+@dataclass(slots=True)
+class Example:
+    text: str
+    edu_starts: np.ndarray
+    nodes: np.ndarray
+    """Rows of (first, split, last)."""
+    split_targets: np.ndarray
+    """For each node in turn, the probability of each candidate split."""
+    label_targets: np.ndarray
+    own_labels: np.ndarray
+    """The number of each node's label in its treebank's own, finer inventory, or -1."""
+    word_tags: np.ndarray | None = None
+
+
+def gold_example(discourse: Discourse, own_labels: Sequence[str], inventory: Mapping[str, int]) -> Example:
+    tree = discourse.tree
+    labels = [_LABEL_NUMBERS[node.relation, node.nuclearity] for node in tree]
+    splits = [split == node.split for node in tree for split in candidate_splits(node.first, node.last)]
+    return Example(
+        text=discourse.text,
+        edu_starts=np.array([edu.start for edu in discourse.edus]),
+        nodes=np.array([node[:3] for node in tree], np.int64).reshape(-1, 3),
+        split_targets=np.array(splits, np.float32),
+        label_targets=np.eye(len(LABELS), dtype=np.float32)[labels],
+        own_labels=np.array([inventory[label] for label in own_labels], np.int64),
+    )
+
+
+def roughened(example: Example, random: Random) -> Example:
+    """The text as people type it on forums. Every character keeps its offset, and so does the tree."""
+    text = example.text
+    if random.random() < 0.6 and len(text.lower()) == len(text):
+        text = text.lower()
+    if random.random() < 0.3:
+        text = text.replace("\n", " ")
+    if random.random() < 0.2:
+        text = _STOP.sub(lambda stop: random.choice(_EMOJI) if random.random() < 0.5 else stop[0], text)
+    if random.random() < 0.6:
+        share = random.choice((0.5, 1.0))
+        text = _PAUSE.sub(lambda pause: " " if random.random() < share else pause[0], text)
+    # spaCy would have tagged the rough text differently.
+    return replace(example, text=text, word_tags=None)

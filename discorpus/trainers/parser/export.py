@@ -1,0 +1,82 @@
+"""From torch to ONNX, with the encoder in int8."""
+
+import io
+import logging
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnxruntime.quantization import QuantType, quantize_dynamic
+
+from discorpus.annotators.parser.backends.weights import TRANSPOSED
+from discorpus.annotators.parser.config import GRAPH_FILES
+from discorpus.trainers.parser.checkpoint import Checkpoint
+
+PIECES = "pieces."
+
+
+def export_parser(checkpoint: Checkpoint, folder: Path) -> None:
+    """Write a parser that needs no torch. Its encoder is stored once, in the graph, under torch's names."""
+    network = checkpoint.network.cpu().eval()
+    checkpoint.save(folder, leave_out=PIECES)
+    network.pieces.transformer.set_attn_implementation("eager")
+    ids, kinds = torch.zeros(1, 7, dtype=torch.long), torch.zeros(1, 3, dtype=torch.long)
+    pooled = torch.zeros(1, 3, network.edus.project.in_features)
+
+    pieces = _graph(network.pieces, {"ids": ids, "marks": ids.clone()}, ["states", "scores"], axis=1)
+    _name_weights(pieces, network.pieces)
+    logging.disable(logging.WARNING)  # It advises a preprocessing step that these graphs do not need.
+    try:
+        # Seven-bit weights cannot saturate the 16-bit sums that CPUs without VNNI use.
+        quantize_dynamic(
+            pieces,
+            folder / GRAPH_FILES["pieces"],
+            per_channel=True,
+            reduce_range=True,
+            weight_type=QuantType.QInt8,
+        )
+    finally:
+        logging.disable(logging.NOTSET)
+
+    edus = _graph(
+        network.edus, {"pooled": pooled, "before": kinds, "after": kinds.clone()}, ["table"], axis=1
+    )
+    onnx.save(edus, folder / GRAPH_FILES["edus"])
+    inputs = {"table": network.edus(pooled, kinds, kinds)[0], "triples": torch.tensor([[0, 0, 2], [0, 1, 2]])}
+    onnx.save(_graph(network.splits, inputs, ["scores"], axis=0), folder / GRAPH_FILES["splits"])
+
+
+def _graph(
+    module: torch.nn.Module, inputs: dict[str, torch.Tensor], outputs: list[str], axis: int
+) -> onnx.ModelProto:
+    buffer = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # The tracer warns of every check on a shape.
+        torch.onnx.export(
+            module,
+            tuple(inputs.values()),
+            buffer,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_axes={name: {axis: f"{name}_length"} for name in [*inputs, *outputs]},
+            opset_version=20,
+            dynamo=False,
+        )
+    return onnx.load_from_string(buffer.getvalue())
+
+
+def _name_weights(model: onnx.ModelProto, module: torch.nn.Module) -> None:
+    """The exporter transposes each linear layer's weight and drops its name. Find it again by its values."""
+    weights = {name: weight.detach().numpy() for name, weight in module.named_parameters()}
+    names = {}
+    for tensor in model.graph.initializer:
+        if tensor.name in weights:
+            names[tensor.name] = PIECES + tensor.name
+        else:
+            values = onnx.numpy_helper.to_array(tensor).T
+            same = (name for name, weight in weights.items() if np.array_equal(weight, values))
+            names[tensor.name] = next((PIECES + name + TRANSPOSED for name in same), tensor.name)
+        tensor.name = names[tensor.name]
+    for node in model.graph.node:
+        node.input[:] = [names.get(name, name) for name in node.input]

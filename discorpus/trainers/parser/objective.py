@@ -1,0 +1,54 @@
+"""The parser's loss."""
+
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from discorpus.annotators.parser.backends.network import WIDTH, Network
+from discorpus.annotators.parser.backends.torch_backend import encode_edus, encode_pieces
+from discorpus.annotators.parser.config import WORD_CLASSIFIERS, ParserConfig
+from discorpus.trainers.parser.steps import IGNORED, Batch
+
+# There are about eight words to a node, and most are easy, so their mean losses are small.
+WORD_WEIGHT = 2.0
+OWN_LABEL_WEIGHT = 0.5
+
+
+class Objective(nn.Module):
+    """The network, with a head for the treebanks' own labels that serves only to train it."""
+
+    def __init__(self, network: Network, config: ParserConfig, own_labels: int) -> None:
+        super().__init__()
+        self.network = network
+        self.own_label = nn.Linear(WIDTH, own_labels)
+        self._config = config
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        states, word_scores = encode_pieces(self.network, self._config, batch.encodings)
+        # Span means are differences of running sums, which 16 bits cannot hold.
+        with torch.autocast(states.device.type, enabled=False):
+            return {"loss": self._loss(batch, states, word_scores)}
+
+    def _loss(self, batch: Batch, states: Tensor, word_scores: Tensor) -> Tensor:
+        tensor = partial(torch.as_tensor, device=states.device)
+        summed = partial(cross_entropy, ignore_index=IGNORED, reduction="sum")
+        word_targets = tensor(batch.word_targets)
+        words = sum(
+            summed(word_scores[:, part], word_targets[:, n]) for n, part in enumerate(WORD_CLASSIFIERS)
+        )
+
+        splits = self.network.splits
+        table = encode_edus(self.network, states, batch.encodings, batch.edu_words)
+        features = splits.features(table, tensor(batch.triples))
+        cells = tuple(tensor(batch.cells))
+        grid = features.new_full(tuple(batch.cells.max(axis=1) + 1), -1e9)
+        grid = grid.index_put(cells, splits.score(features)[:, 0]).log_softmax(dim=1)
+        chosen = features.index_select(0, tensor(batch.chosen_triples))
+        nodes = (
+            -(grid[cells] * tensor(batch.split_targets)).sum()
+            + cross_entropy(splits.label(chosen), tensor(batch.label_targets), reduction="sum")
+            + OWN_LABEL_WEIGHT * summed(self.own_label(chosen), tensor(batch.own_labels))
+        )
+        return WORD_WEIGHT * words / len(word_scores) + nodes / len(chosen)

@@ -1,0 +1,126 @@
+"""The batch of each training step. It follows from the step's number alone, so a run resumes exactly."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from math import ceil
+from random import Random
+
+import numpy as np
+import pyarrow as pa
+
+from discorpus.annotators.parser.decoding import LONGEST_FREE_SPAN, candidate_splits
+from discorpus.annotators.parser.encoding import Encoding, TextEncoder
+from discorpus.schemas.subtrees import maximal_spans, subtree
+from discorpus.trainers.parser.examples import Example, gold_example, roughened
+from discorpus.trainers.parser.lessons import lesson_example
+from discorpus.trainers.parser.settings import ParserSettings
+from discorpus.trainers.parser.treebanks import Document
+
+POST_SIZED_EDUS = (12, 45)
+LONG_DRAWS = 0.04
+ROUGH_DRAWS = 0.1
+IGNORED = -1
+
+
+@dataclass(slots=True)
+class Batch:
+    encodings: list[Encoding]
+    edu_words: list[np.ndarray]
+    word_targets: np.ndarray
+    """A row a word, with a column for each word classifier."""
+    triples: np.ndarray
+    """Every candidate split of every node, as (first, split, last) over the whole batch."""
+    cells: np.ndarray
+    """Each triple's node, and its rank among that node's candidates."""
+    split_targets: np.ndarray
+    chosen_triples: np.ndarray
+    label_targets: np.ndarray
+    own_labels: np.ndarray
+
+
+class Steps:
+    def __init__(
+        self,
+        documents: Sequence[Document],
+        lessons: pa.Table | None,
+        encoder: TextEncoder,
+        settings: ParserSettings,
+    ) -> None:
+        self._documents = [document for document in documents if document.discourse.tree]
+        self._sizes = list(accumulate(len(document.discourse.edus) for document in self._documents))
+        self._lessons = lessons
+        self._encoder = encoder
+        self._settings = settings
+        labels = sorted({label for document in documents for label in document.labels})
+        self.own_labels = {label: number for number, label in enumerate(labels)}
+        ratio = settings.lesson_ratio if lessons else 0
+        self._gold_words = settings.step_words / (1 + ratio)
+        words = sum(len(document.discourse.text.split()) for document in documents)
+        self._count = settings.max_steps or ceil(settings.epochs * words / self._gold_words)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, step: int) -> Batch:
+        random = Random(f"{self._settings.seed} {step}")
+        examples = _fill(self._gold_words, self._draw_gold, random)
+        if self._lessons:
+            examples += _fill(self._settings.step_words - self._gold_words, self._draw_lesson, random)
+        examples = [roughened(each, random) if random.random() < ROUGH_DRAWS else each for each in examples]
+        return _batch(examples, self._encoder)
+
+    def _draw_gold(self, random: Random) -> Example:
+        (document,) = random.choices(self._documents, cum_weights=self._sizes)
+        discourse = document.discourse
+        limit = LONGEST_FREE_SPAN if random.random() < LONG_DRAWS else random.randint(*POST_SIZED_EDUS)
+        spans = maximal_spans(discourse, lambda first, last: last - first < limit)
+        first, last = random.choice([span for span in spans if span[0] < span[1]])
+        nodes = zip(discourse.tree, document.labels, strict=True)
+        labels = [label for node, label in nodes if first <= node.first and node.last <= last]
+        return gold_example(subtree(discourse, first, last), labels, self.own_labels)
+
+    def _draw_lesson(self, random: Random) -> Example:
+        return lesson_example(self._lessons, random.randrange(len(self._lessons or ())))
+
+
+def _fill(words: float, draw: Callable[[Random], Example], random: Random) -> list[Example]:
+    examples = []
+    while words > 0:
+        examples.append(draw(random))
+        words -= len(examples[-1].text.split())
+    return examples
+
+
+def _batch(examples: Sequence[Example], encoder: TextEncoder) -> Batch:
+    encodings = [encoder.encode(example.text) for example in examples]
+    edu_words, word_targets, nodes, edu_count = [], [], [], 0
+    for example, encoding in zip(examples, encodings, strict=True):
+        word_count = len(encoding.word_ends)
+        words = np.searchsorted(encoding.word_ends, example.edu_starts, side="right").clip(max=word_count - 1)
+        targets = np.full((word_count, 5), IGNORED)
+        targets[:, 0] = 0
+        targets[words, 0] = 1
+        if example.word_tags is not None:
+            targets[:, 1:] = example.word_tags
+        edu_words.append(words)
+        word_targets.append(targets)
+        nodes.append(example.nodes + edu_count)
+        edu_count += len(words)
+    firsts, splits, lasts = np.concatenate(nodes).T
+    candidates = list(map(candidate_splits, firsts.tolist(), lasts.tolist()))
+    counts, lowest = np.array([(len(each), each.start) for each in candidates]).T
+    offsets = counts.cumsum() - counts
+    owners = np.repeat(np.arange(len(counts)), counts)
+    ranks = np.arange(len(owners)) - offsets[owners]
+    return Batch(
+        encodings,
+        edu_words,
+        np.concatenate(word_targets),
+        triples=np.stack([firsts[owners], lowest[owners] + ranks, lasts[owners]], axis=1),
+        cells=np.stack([owners, ranks]),
+        split_targets=np.concatenate([example.split_targets for example in examples]),
+        chosen_triples=offsets + splits - lowest,
+        label_targets=np.concatenate([example.label_targets for example in examples]),
+        own_labels=np.concatenate([example.own_labels for example in examples]),
+    )

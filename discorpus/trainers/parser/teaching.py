@@ -1,0 +1,109 @@
+"""Writing lessons: spaCy's tags, and the averaged judgements of several parsers."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from scipy.special import softmax
+from tqdm import tqdm
+
+from discorpus.annotators.parser.config import BEGINS, CONTINUES, WORD_TAGS
+from discorpus.annotators.parser.decoding import SplitScorer
+from discorpus.annotators.parser.encoding import word_spans
+from discorpus.annotators.parser.loading import find_model, load_parser
+from discorpus.annotators.parser.parser import Analysis, Backend, Parser, Reading
+from discorpus.annotators.spacy_tagger import SpacyTagger
+from discorpus.annotators.tags import TaggedText
+from discorpus.trainers.parser.lessons import ODDS, TAG_COLUMNS, TREE_COLUMNS, read_lessons, write_lessons
+
+TAG_TEACHER = "spacy"
+TEXTS_AT_ONCE = 2000
+
+
+def teach(sources: Sequence[Path], out: Path, teachers: Sequence[str], device: str = "cpu") -> None:
+    """Add the teachers' columns to the texts in `sources`, keeping those of earlier teachers."""
+    out.parent.mkdir(parents=True, exist_ok=True)
+    lessons = read_lessons(sources)
+    if parsers := [load_parser(find_model(name), device) for name in teachers if name != TAG_TEACHER]:
+        panel = Parser(Ensemble([parser.backend for parser in parsers]))
+        lessons = _with_columns(
+            lessons, TREE_COLUMNS, lambda texts: panel.analyse(texts, _tree_row, lambda _: ())
+        )
+    if TAG_TEACHER in teachers:
+        tagger = SpacyTagger()
+        lessons = _with_columns(
+            lessons, TAG_COLUMNS, lambda texts: list(map(_tag_row, texts, tagger.tag(texts)))
+        )
+    write_lessons(lessons, out)
+
+
+class Ensemble:
+    """Averages the scores of several parsers. They may differ in encoder, since all share their words."""
+
+    def __init__(self, members: Sequence[Backend]) -> None:
+        self._members = members
+        self.batch_characters = min(member.batch_characters for member in members)
+
+    def read(self, texts: Sequence[str]) -> Reading:
+        readings = [member.read(texts) for member in self._members]
+
+        def scorer(edu_words: list[np.ndarray]) -> SplitScorer:
+            scorers = [reading.scorer(edu_words) for reading in readings]
+            return lambda triples: np.mean([score(triples) for score in scorers], axis=0)
+
+        by_text = zip(*(reading.word_scores for reading in readings), strict=True)
+        return Reading(readings[0].encodings, [np.mean(scores, axis=0) for scores in by_text], scorer)
+
+
+def _with_columns(
+    lessons: pa.Table, schema: pa.Schema, rows_of: Callable[[list[str]], list[tuple]]
+) -> pa.Table:
+    batches = []
+    with tqdm(total=len(lessons), unit=" texts") as progress:
+        for start in range(0, len(lessons), TEXTS_AT_ONCE):
+            rows = rows_of(lessons["text"][start : start + TEXTS_AT_ONCE].to_pylist())
+            batches.append(
+                pa.record_batch([list(column) for column in zip(*rows, strict=True)], schema=schema)
+            )
+            progress.update(len(rows))
+    added = pa.Table.from_batches(batches, schema)
+    columns = {name: table[name] for table in (lessons, added) for name in table.column_names}
+    return pa.table(columns)
+
+
+def _tree_row(analysis: Analysis) -> tuple:
+    nodes = analysis.decisions
+    splits = [
+        np.exp(np.array(node.split_scores) - max(node.split_scores) + node.split_log_probability)
+        for node in nodes
+    ]
+    labels = softmax([node.label_scores for node in nodes], axis=1).ravel() if nodes else np.empty(0)
+    return (
+        [edu.start for edu in analysis.edus()],
+        [index for node in nodes for index in (node.first, node.split, node.last)],
+        *((odds * ODDS).round().astype(np.uint8) for odds in (np.concatenate([[], *splits]), labels)),
+    )
+
+
+def _tag_row(text: str, tagged: TaggedText) -> tuple:
+    """Each of our words takes the labels of the spaCy token in which it starts."""
+    labels = np.zeros((len(tagged.starts), 4), np.uint8)
+    labels[tagged.sentences, 0] = 1
+    labels[:, 1] = [WORD_TAGS.index(tag) for tag in tagged.tags]
+    for column, spans in ((2, tagged.chunks), (3, tagged.entities)):
+        for start, end in spans:
+            labels[start:end, column] = CONTINUES
+            labels[start, column] = BEGINS
+    tokens = np.searchsorted(tagged.starts, [start for start, _ in word_spans(text)], side="right") - 1
+    word_tags = labels[tokens]
+    inside_token = np.diff(tokens, prepend=-1) == 0
+    word_tags[inside_token, :2] = 0
+    word_tags[inside_token, 2:] = np.where(word_tags[inside_token, 2:], CONTINUES, 0)
+    forms = (text[start:end].lower() for start, end in zip(tagged.starts, tagged.ends, strict=True))
+    lemmas = {
+        f"{tag} {form} {lemma}"
+        for tag, form, lemma in zip(tagged.tags, forms, tagged.lemmas, strict=True)
+        if tag and form != lemma and form.isalpha()
+    }
+    return word_tags.ravel(), sorted(lemmas)
