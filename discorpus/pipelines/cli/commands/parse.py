@@ -28,7 +28,6 @@ def parse(
     files: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[FILE]...",
             help="A text file is one text; a .jsonl file has one 'text' a line. Default: standard input.",
         ),
     ] = None,
