@@ -15,7 +15,7 @@ from discorpus.annotators.cleaning.judgements import (
 from discorpus.annotators.cleaning.text import clean, clean_title
 
 # Raise it whenever a text or a judgement can come out differently: stored results are keyed by it.
-CLEANING_VERSION = "2"
+CLEANING_VERSION = "3"
 
 __all__ = [
     "CLEANING_VERSION",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 # Noncharacters, which `replace_invalid` has taken out, carry literal signs past the parser.
-_LESS_THAN, _CARET = "\ufdd0", "\ufdd1"
+_LESS_THAN, _CARET, _ASTERISK = "\ufdd0", "\ufdd1", "\ufdd2"
 _BRACKETED = r"(?:[^()\n]|\([^()\n]*+\))*+"
 
 
@@ -26,8 +26,14 @@ _RULES: list[tuple[str, str, str | Callable[[re.Match[str]], str]]] = [
     # Carets that mean something (10^6, x^n, ^_^), then superscripts
     ("^", r"\\\^|\^(?:(?<=\w\^)(?=\(?-?\d|[b-hj-z]\b)|(?<!\^\^)[_.-]*+\^(?![\w(^\[]))", _protect_carets),
     ("^(", rf"\^\(({_BRACKETED})\)", r"^\1"),
-    ("^", r"(?<=\w)\^++(?!(?:st|nd|rd|th)\b)(?=\w)", " "),
+    ("^", r"(?<=\w)(\**+)\^++(?!(?:st|nd|rd|th)\b)(?=\w)", r"\1 "),
     ("^", r"(?<!\^)\^++(?=\S)", ""),
+    # Asterisks inside a word or a product (f**k, 2*3*4), two of which would pair up as emphasis
+    (
+        "*",
+        r"(?<![\w*])(?:\d++(?:\*\d++)++|[^\W_]++\*++[^\W_]++(?![\w*]))",
+        lambda word: word[0].replace("*", _ASTERISK),
+    ),
     # A heading needs no space, but "#1" is a number
     ("#", r"^(#{1,6})(?=[^\s#\d])", r"\1 "),
     # A year or a bare answer is not a list
@@ -48,6 +54,7 @@ def to_commonmark(markdown: str) -> str:
 
 def finish(paragraph: str) -> str:
     """Restore the literal signs in a rendered paragraph, and remove emphasis marks that were left in it."""
+    paragraph = paragraph.replace(_ASTERISK, "*")
     if "**" in paragraph or "~~" in paragraph:
         paragraph = _UNPAIRED_MARKS.sub("", _LOOSE_EMPHASIS.sub(_without_marks, paragraph))
     return paragraph.replace(_LESS_THAN, "<").replace(_CARET, "^")

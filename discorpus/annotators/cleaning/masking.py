@@ -25,7 +25,8 @@ _PHONE = re.compile(
 # Digits that could as well be an amount or a range, but for the words before them.
 _ANNOUNCED_PHONE = re.compile(
     r"(\b(?:(?:call|text|reach|contact)(?: me| us| him| her| them)?(?: at| on)?|whatsapp|phone|tel"
-    r"|mobile|cell|(?:phone|my|his|her) number)(?: is)?[:. ]{1,3})(?:\d{3}[ .-]\d{4}|\d{10,12})(?![\w%]|[.,-]\d)",
+    r"|mobile|cell|(?:phone|my|his|her) number)(?: is)?[:. ]{1,3})"
+    r"(?:\d{3}[ .-]\d{4}|\d{10,12})(?![\w%]|[.,-]\d)",
     re.IGNORECASE,
 )
 

@@ -9,10 +9,10 @@ from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import ijson
 import msgspec
 
 from discorpus.pipelines.sources.formats.json_rows import read_json
+from discorpus.pipelines.sources.formats.json_values import stream_values
 from discorpus.pipelines.sources.formats.streams import blaming, buffered
 from discorpus.pipelines.sources.normalise import Normaliser, count_skipped
 from discorpus.pipelines.sources.record import Item, ReadOptions, Source
@@ -96,7 +96,8 @@ def _known(meta: object) -> dict[str, Any]:
 def _threads(stream: io.BufferedReader, options: ReadOptions) -> Iterator[tuple[str, bytes]]:
     """What each conversation lends its utterances."""
     lent = {"title", "subreddit", "over_18", *options.columns.values(), *options.passthrough}
-    for thread, entry in ijson.kvitems(stream, "", use_float=True):
+    values = stream_values(stream, "{}")
+    for thread, entry in zip(values, values, strict=True):
         meta = _known(entry.get("meta", entry))
         yield thread, msgspec.msgpack.encode({key: meta[key] for key in lent if key in meta})
 

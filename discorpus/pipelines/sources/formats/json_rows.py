@@ -1,23 +1,21 @@
 """Pushshift and Arctic Shift dumps, other JSON Lines, and JSON arrays."""
 
 import io
-import json
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-import ijson
 import msgspec
 
+from discorpus.pipelines.sources.formats.json_values import decode, stream_values
 from discorpus.pipelines.sources.formats.streams import MAX_RECORD_BYTES, open_bytes
 from discorpus.pipelines.sources.normalise import Normaliser, count_skipped
 from discorpus.pipelines.sources.record import Item, Malformed, ReadOptions, Record, Source
 from discorpus.schemas.errors import DiscorpusError
 
 _ARRAY = re.compile(rb"\s*\[\s*(?:\{|\]\s*$)")
-_INDENTED_OBJECT = re.compile(rb'\s*\{\s*\n\s+"')
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_INDENTED_OBJECT = re.compile(rb'\s*\{\r?\n[ \t]+"')
 
 
 class JsonSource(Source):
@@ -34,8 +32,7 @@ def read_json(
     """Read lines or one array, whichever the stream holds, passing each row through `adapt`."""
     start = stream.peek()
     if _ARRAY.match(start) or _INDENTED_OBJECT.match(start):
-        prefix = "item" if _ARRAY.match(start) else ""
-        rows = ijson.items(stream, prefix, use_float=True, multiple_values=True)
+        rows = stream_values(stream, "[]" if _ARRAY.match(start) else "")
         return (normaliser.item(adapt(row), number) for number, row in enumerate(rows, 1))
     if start.strip() and b"{" not in start:
         raise DiscorpusError(
@@ -76,12 +73,3 @@ def _read_lines(
             yield normaliser.malformed(number, f"not valid JSON ({getattr(error, 'msg', error)})", line)
         else:
             yield normaliser.item(adapt(row), number, line)
-
-
-def decode(line: bytes) -> Any:
-    """Decode JSON, with the NaN and the halves of emoji that Python and Reddit write and msgspec refuses."""
-    try:
-        return msgspec.json.decode(line)
-    except msgspec.DecodeError:
-        row = json.loads(line.decode("utf-8-sig", "surrogatepass"), strict=False)
-        return json.loads(_SURROGATE.sub("\ufffd", json.dumps(row, ensure_ascii=False)))

@@ -1,0 +1,87 @@
+"""Speed of reading and cleaning on one core, beside the loop that scripts for Pushshift dumps use.
+
+    python benchmarks/reading.py DUMP... [--records 300000]
+
+Each DUMP's lines are repeated, under 200 subreddit names, into a temporary .zst of `--records` records.
+Times are CPU seconds, the best of three.
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from collections import deque
+from collections.abc import Callable
+from itertools import cycle, islice
+from pathlib import Path
+
+from xopen import xopen, zstd
+
+from discorpus.annotators.cleaning import clean, is_bot, is_empty, is_foreign, is_removed
+from discorpus.pipelines.sources import ReadOptions, Record, find_sources
+
+WANTED = "sub7"
+
+
+def seconds(job: Callable[[], object]) -> float:
+    times = []
+    for _ in range(3):
+        start = time.process_time()
+        job()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def enlarge(dump: Path, target: Path, records: int) -> float:
+    """Write the large dump, and return its mean line length."""
+    with xopen(dump, "rb", threads=0) as lines:
+        rows = [json.loads(line) for line in islice(lines, records)]
+    size = 0
+    with zstd.open(target, "wb") as file:
+        for number, row in enumerate(islice(cycle(rows), records)):
+            size += file.write(json.dumps(row | {"subreddit": f"sub{number % 200}"}).encode() + b"\n")
+    return size / records
+
+
+def plain_loop(dump: Path) -> int:
+    with zstd.open(dump, "rt", encoding="utf-8") as lines:
+        return sum(json.loads(line)["subreddit"].lower() == WANTED for line in lines)
+
+
+def clean_all(dump: Path) -> int:
+    """Read, judge and clean every record, and return the words that an annotator would get."""
+    (source,) = find_sources([dump], dump.parent)
+    words = 0
+    for item in source.read(ReadOptions()):
+        if isinstance(item, Record) and not is_removed(item.text) and not is_bot(item.author, item.text):
+            text = clean(item.text)
+            if not is_empty(text) and not is_foreign(text):
+                words += len(text.split())
+    return words
+
+
+def measure(dump: Path, records: int, folder: Path) -> dict[str, object]:
+    large = folder / "RC_2024-01.zst"
+    line_bytes = enlarge(dump, large, records)
+    (source,) = find_sources([large], folder)
+    selecting = seconds(lambda: deque(source.read(ReadOptions(subreddits=frozenset({WANTED}))), maxlen=0))
+    return {
+        "dump": dump.name,
+        "bytes_a_line": round(line_bytes),
+        "selecting_records_a_second": round(records / selecting),
+        "selecting_times_plain_loop": round(seconds(lambda: plain_loop(large)) / selecting, 1),
+        "reading_records_a_second": round(
+            records / seconds(lambda: deque(source.read(ReadOptions()), maxlen=0))
+        ),
+        "cleaning_words_a_second": round(clean_all(dump) / seconds(lambda: clean_all(dump))),
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("dumps", nargs="+", type=Path, metavar="DUMP")
+    parser.add_argument("--records", type=int, default=300_000)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for path in arguments.dumps:
+            print(json.dumps(measure(path, arguments.records, Path(scratch))))
