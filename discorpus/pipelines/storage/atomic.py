@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -49,6 +50,16 @@ def write_parquet(path: Path, table: pa.Table, row_group_size: int = 5000) -> No
 
 
 def read_parquet(path: Path, columns: list[str] | None = None) -> pa.Table:
-    """Unlike `pq.read_table`, this does not import pandas, which takes half a second."""
     with pq.ParquetFile(path) as file:
         return file.read(columns, use_threads=False)
+
+
+def read_rows(path: Path, rows: np.ndarray, columns: list[str]) -> pa.Table:
+    """The rows at some positions, reading only the row groups that they span."""
+    with pq.ParquetFile(path) as file:
+        sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+        starts = np.cumsum([0, *sizes])
+        first, last = np.searchsorted(starts, [rows.min(), rows.max()], side="right") - 1
+        return file.read_row_groups(range(first, last + 1), columns, use_threads=False).take(
+            rows - starts[first]
+        )

@@ -97,6 +97,19 @@ class Workspace:
             shutil.rmtree(self._scratch, ignore_errors=True)
             lock.release()
 
+    @contextmanager
+    def borrowed(self) -> Iterator["Workspace"]:
+        """Like `locked`, for a dry run: a folder that was no dataset before is none afterwards."""
+        had_root, had_private = self.root.exists(), self.private.exists()
+        with self.locked():
+            try:
+                yield self
+            finally:
+                if not had_private:
+                    shutil.rmtree(self.private)
+                if not had_root and not any(self.root.iterdir()):
+                    self.root.rmdir()
+
     def _check_usable(self) -> None:
         if self.root.exists() and not self.root.is_dir():
             raise DiscorpusError(f"{self.root} is a file. Give a folder for the dataset.")

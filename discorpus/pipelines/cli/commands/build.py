@@ -1,0 +1,46 @@
+"""`discorpus build`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from discorpus.pipelines.cli.app import app
+
+
+@app.command()
+def build(
+    sources: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="SOURCE...", help="Files, folders, globs, or ConvoKit names such as subreddit-Cornell."
+        ),
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="The dataset's folder.")] = None,
+    config: Annotated[Path | None, Option(metavar="RECIPE", help="A TOML recipe. Flags override it.")] = None,
+    workers: Annotated[
+        int | None, Option(min=1, metavar="N", help="Processes. [default: one a core]")
+    ] = None,
+    shard_rows: Annotated[int | None, Option(min=1, metavar="N", help="The most rows in a file.")] = None,
+    parser: Annotated[
+        str | None, Option(metavar="NAME", help="default, accurate, a folder or a hub name.")
+    ] = None,
+    tagger: Annotated[
+        str | None, Option(metavar="NAME", help="Tags for TextRank: default, or spacy as in the paper.")
+    ] = None,
+    device: Annotated[str | None, Option(metavar="NAME", help="cpu, cuda or cuda:N.")] = None,
+    allow_shrink: Annotated[
+        bool, Option("--allow-shrink", help="Publish even though a source of the last release is gone.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Say what would be done, and about how long it would take.")
+    ] = False,
+) -> None:
+    """Build or refresh a corpus of posts with RST trees and keyphrases."""
+    from discorpus.pipelines.posts import api
+
+    run = api.plan if dry_run else api.build
+    models = {"parser": parser, "tagger": tagger, "device": device}
+    print(
+        run(sources, out, config, allow_shrink=allow_shrink, workers=workers, shard_rows=shard_rows, **models)
+    )

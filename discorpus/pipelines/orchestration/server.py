@@ -1,0 +1,124 @@
+"""Giving a flow a Prefect server: the user's if one is set up, or else a temporary one.
+
+with prefect_server():
+    from discorpus.pipelines.posts.flow import build_corpus
+    build_corpus(recipe)
+"""
+
+import functools
+import logging
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+from discorpus.schemas.errors import DiscorpusError
+
+
+class _TemporaryServer:
+    def __init__(self) -> None:
+        self.password = f"discorpus:{secrets.token_hex(16)}"
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", str(Path(__file__).with_name("temporary_server.py"))],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            start_new_session=True,  # Ctrl-C must leave it up, to be told that the flow was interrupted.
+            env=os.environ
+            | {
+                "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///:memory:",
+                "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "true",
+                "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+                "PREFECT_SERVER_UI_ENABLED": "false",
+                "PREFECT_SERVER_API_AUTH_STRING": self.password,
+            },
+        )
+
+    @functools.cached_property
+    def url(self) -> str:
+        """Waits until the server is up."""
+        for line in self.process.stdout or ():
+            if line.strip().isdigit():
+                return f"http://127.0.0.1:{int(line)}/api"
+        self._log.seek(0)
+        cause = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        raise DiscorpusError(f"Prefect's temporary server did not start: {cause or 'it was killed'}.")
+
+
+_temporary_server = functools.cache(_TemporaryServer)  # One serves every flow of this process.
+
+
+def start_server_early() -> None:
+    """Let the temporary server start while this process imports Prefect, or does anything else."""
+    if "prefect" not in sys.modules and not os.environ.get("PREFECT_API_URL"):
+        _temporary_server()
+
+
+@contextmanager
+def prefect_server() -> Iterator[None]:
+    """Run flows in here. Their failures are raised, so Prefect does not also print them."""
+    start_server_early()
+    from prefect.context import FlowRunContext
+    from prefect.settings import get_current_settings, temporary_settings
+
+    if get_current_settings().api.url or FlowRunContext.get():
+        if _temporary_server.cache_info().currsize and not FlowRunContext.get():
+            _temporary_server().process.kill()  # It was started before the user's profile could be read.
+        _check_reachable()
+        connection = nullcontext()
+    else:
+        if _temporary_server().process.poll() is not None:
+            _temporary_server.cache_clear()
+        server = _temporary_server()
+        os.environ["no_proxy"] = _with_loopback(os.environ.get("no_proxy") or os.environ.get("NO_PROXY", ""))
+        connection = temporary_settings(_connection_settings(server))  # type: ignore[assignment]
+    with connection, _quiet_console():
+        yield
+
+
+def _connection_settings(server: _TemporaryServer) -> dict:
+    from prefect import settings
+
+    return {
+        settings.PREFECT_API_URL: server.url,
+        settings.PREFECT_API_AUTH_STRING: server.password,
+        settings.PREFECT_LOGGING_TO_API_ENABLED: False,
+    }
+
+
+def _with_loopback(hosts: str) -> str:
+    return hosts if hosts == "*" or "127.0.0.1" in hosts.split(",") else f"{hosts},127.0.0.1".lstrip(",")
+
+
+def _check_reachable() -> None:
+    from prefect import get_client
+
+    with get_client(sync_client=True) as client:
+        if error := client.api_healthcheck():
+            raise DiscorpusError(
+                f"Cannot reach the Prefect server at {client.api_url} ({error}). "
+                "Start it, or unset PREFECT_API_URL to run without one."
+            )
+
+
+@contextmanager
+def _quiet_console() -> Iterator[None]:
+    from prefect.logging.configuration import ensure_logging_setup
+
+    def is_not_prefects(record: logging.LogRecord) -> bool:
+        return not record.name.startswith("prefect")
+
+    ensure_logging_setup()
+    consoles = list(logging.getLogger().handlers)
+    for handler in consoles:
+        handler.addFilter(is_not_prefects)
+    try:
+        yield
+    finally:
+        for handler in consoles:
+            handler.removeFilter(is_not_prefects)

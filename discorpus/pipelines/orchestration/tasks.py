@@ -1,0 +1,69 @@
+"""Running a step's jobs as Prefect tasks."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
+from prefect.utilities.annotations import quote
+
+from discorpus.pipelines.orchestration.pool import WorkerDied, current_pool, default_workers, worker_pool
+from discorpus.pipelines.recipe import Recipe
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def _worker_died(task: Any, run: Any, state: Any) -> bool:
+    return isinstance(state.result(raise_on_failure=False), WorkerDied)
+
+
+# Our own files say what is done, by contents, so Prefect caches and stores nothing.
+@task(cache_policy=NO_CACHE, persist_result=False, retries=2, retry_condition_fn=_worker_died)
+def run_job(job: Callable[[], Any]) -> Any:
+    """On this machine, wait for a worker process. On a cluster, this already is one."""
+    pool = current_pool.get()
+    return pool.run(job) if pool else job()
+
+
+class Workers:
+    def __init__(self, runner: TaskRunner[Any], count: int) -> None:
+        self.runner, self.count = runner, count
+
+    def map(
+        self, name: str, function: Callable[[Job], Result], jobs: Iterable[Job]
+    ) -> Iterator[tuple[Job, Result]]:
+        """Run a task for each job, and yield the results as they come. Jobs are drawn as they are needed.
+
+        A job may run twice. `function` must be importable, and its module should not import Prefect.
+        """
+        step = run_job.with_options(name=name)
+        finished: SimpleQueue[tuple[Job, Any]] = SimpleQueue()
+        waiting, running = iter(jobs), 0
+        while True:
+            for job in islice(waiting, 2 * self.count - running):
+                future = self.runner.submit(step, {"job": quote(partial(function, job))})
+                future.add_done_callback(partial(lambda job, done: finished.put((job, done)), job))
+                running += 1
+            if not running:
+                return
+            job, done = finished.get()
+            running -= 1
+            yield job, done.result()
+
+
+@contextmanager
+def open_workers(recipe: Recipe) -> Iterator[Workers]:
+    """The one place that chooses a task runner."""
+    count = recipe.workers or default_workers(recipe.device)
+    # A spare thread for each worker keeps its next job ready, so it never waits for Prefect.
+    with ThreadPoolTaskRunner(max_workers=2 * count) as runner, worker_pool(count) as pool:
+        try:
+            yield Workers(runner, count)
+        finally:
+            pool.close()  # Before the runner waits for its threads, and before the folder's lock goes.

@@ -1,0 +1,1 @@
+"""The corpus of posts, from dumps to a release. Start reading at `flow.py`."""

@@ -1,0 +1,1 @@
+"""Removing posts from a dataset, and keeping them out."""

@@ -1,0 +1,5 @@
+from discorpus.pipelines.storage.workspace import Workspace
+
+
+def finish_forgetting(workspace: Workspace) -> None:
+    pass

@@ -1,0 +1,50 @@
+"""Counting the records that are dropped, and keeping some of each kind to look at."""
+
+from collections import Counter
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+
+from discorpus.pipelines.posts.selection.frames import FILE_ROWS
+from discorpus.pipelines.storage.atomic import read_parquet, write_parquet
+from discorpus.schemas.post import REASONS
+from discorpus.schemas.release.columns import RECORD_COLUMNS
+
+EXAMPLES_FILE = "rejects/dropped.parquet"
+_EXAMPLES = 100
+
+
+class Funnel:
+    def __init__(self, dropped: dict[str, int]) -> None:
+        self._dropped = Counter(dropped)
+        self._examples: dict[str, list[int]] = {reason: [] for reason in REASONS}
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        return {reason: self._dropped[reason] for reason in REASONS}
+
+    def drop(self, frame: pl.DataFrame, reason: str, condition: pl.Expr) -> pl.DataFrame:
+        """The rows of `frame` that do not meet `condition`."""
+        meets = frame.with_columns(meets=condition.fill_null(False))["meets"]
+        gone = frame["at"].filter(meets)
+        self._dropped[reason] += len(gone)
+        self._examples[reason] = sorted([*self._examples[reason], *gone.bottom_k(_EXAMPLES)])[:_EXAMPLES]
+        return frame.filter(~meets) if len(gone) else frame
+
+    def write_examples(self, parts: list[Path], private: Path) -> None:
+        """The first records dropped for each reason."""
+        reasons: dict[int, dict[int, str]] = {}
+        for reason, examples in self._examples.items():
+            for at in examples if reason != "forgotten" else ():
+                reasons.setdefault(at // FILE_ROWS, {})[at % FILE_ROWS] = reason
+        tables = [
+            read_parquet(parts[number], RECORD_COLUMNS.names)
+            .take(list(rows))
+            .add_column(0, "reason", pa.array(list(rows.values())))
+            for number, rows in reasons.items()
+        ]
+        if tables:
+            write_parquet(private / EXAMPLES_FILE, pa.concat_tables(tables).sort_by("reason"))
+        else:
+            (private / EXAMPLES_FILE).unlink(missing_ok=True)

@@ -1,0 +1,163 @@
+"""The steps of one build, in order. Each keeps what it finishes, so a second run resumes for free."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+import pyarrow as pa
+
+from discorpus.annotators.annotator import Annotator
+from discorpus.pipelines.orchestration.tasks import Workers
+from discorpus.pipelines.posts.annotation.cache import AnnotationCache, Backlog, look_up
+from discorpus.pipelines.posts.annotation.worker import Models
+from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
+from discorpus.pipelines.posts.records.collection import Records, collect, read_and_clean, record_store
+from discorpus.pipelines.posts.records.store import VERSIONS
+from discorpus.pipelines.posts.result import BuildPlan
+from discorpus.pipelines.posts.selection.candidates import select_candidates
+from discorpus.pipelines.posts.selection.frames import Frames, Grouper
+from discorpus.pipelines.posts.selection.funnel import Funnel
+from discorpus.pipelines.posts.shards.layout import plan_shards
+from discorpus.pipelines.posts.shards.writing import stage_shards
+from discorpus.pipelines.recipe import Recipe
+from discorpus.pipelines.storage.publishing import is_current, publish
+from discorpus.pipelines.storage.workspace import Workspace
+from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.fingerprint import fingerprint
+from discorpus.schemas.release.columns import POST_COLUMNS, extra_columns
+from discorpus.schemas.release.manifest import FORMAT_VERSION, Counts, Manifest
+from discorpus.schemas.release.reader import Release
+
+# Raise "selection" whenever the same records can give other rows.
+_VERSIONS = VERSIONS | {"selection": 1}
+
+
+@dataclass
+class Selection:
+    """The distinct, usable texts among some records."""
+
+    records: Records
+    candidates: Frames
+    backlog: Backlog
+    funnel: Funnel
+    grouper: Grouper
+
+
+class Build:
+    """Creating one collects the sources. The workspace must be locked."""
+
+    def __init__(self, recipe: Recipe, workspace: Workspace, workers: Workers) -> None:
+        self.recipe, self.workspace, self.workers = recipe, workspace, workers
+        self.previous = workspace.latest("posts")
+        models = Models(recipe.parser, recipe.tagger, recipe.device)
+        self.annotator = Annotator(*models)
+        self.cache = AnnotationCache(workspace.private, models, self.annotator.fingerprints)
+        self.sources = collect(recipe, workspace)
+        self.store = record_store(recipe, workspace)
+
+    @cached_property
+    def inputs(self) -> str:
+        return fingerprint(
+            [source.identity for source in self.sources],
+            self.recipe.data_settings(),
+            self.store.settings,
+            self.cache.fingerprints,
+            ForgetList.load(self.workspace.private).fingerprint,
+            _VERSIONS,
+        )
+
+    @property
+    def is_needed(self) -> bool:
+        return not is_current(self.workspace, self.inputs)
+
+    def clean(self) -> Records:
+        return read_and_clean(self.sources, self.store, self.workers, self.workspace.scratch())
+
+    def select(self, records: Records) -> Selection:
+        funnel, grouper = Funnel(records.dropped), Grouper(self.workspace.scratch(), records.count)
+        if not records.count:
+            raise self._nothing_left(funnel)
+        candidates = select_candidates(records.parts, self.recipe, self.previous, grouper, funnel)
+        return Selection(
+            records, candidates, Backlog(candidates, records.parts, self.cache, grouper), funnel, grouper
+        )
+
+    def annotate(self, selection: Selection) -> None:
+        selection.backlog.annotate(self.workers, self.recipe.shard_rows)
+
+    def write_and_publish(self, selection: Selection) -> Release:
+        recipe, records, grouper = self.recipe, selection.records, selection.grouper
+        staging, annotations = self.workspace.scratch(), self.cache.files()
+        schema = pa.schema([*POST_COLUMNS, *extra_columns(recipe.columns.keep)])
+        settings = fingerprint(
+            FORMAT_VERSION, self.store.settings, self.cache.fingerprints, recipe.shard_rows
+        )
+        posts = self._posts(look_up(selection.candidates, annotations, grouper), selection.funnel)
+        planned = plan_shards(posts, recipe.shard_rows, settings, self.previous, grouper)
+        shards = stage_shards(
+            planned, schema, records.parts, annotations, self.previous, staging, grouper, self.workers
+        )
+        selection.funnel.write_examples(records.parts, self.workspace.private)
+        if not shards:
+            raise self._nothing_left(selection.funnel)
+        models = self.annotator.describe()
+        manifest = Manifest(
+            kind="posts",
+            inputs=self.inputs,
+            counts=Counts(
+                read=records.count + sum(records.dropped.values()),
+                kept=sum(shard.rows for shard in shards),
+                dropped=selection.funnel.dropped,
+                annotated=selection.backlog.texts,
+                reused=selection.backlog.reused,
+            ),
+            recipe={role: model["name"] for role, model in models.items()} | recipe.data_settings(),
+            models=models,
+            versions=_VERSIONS,
+            sources=[source.entry for source in self.sources],
+            shards=shards,
+        )
+        self.store.keep_only(records.files)
+        return publish(self.workspace, staging, manifest)
+
+    def rehearse(self) -> BuildPlan:
+        """Go as far as annotation, then take back what that stored."""
+        if not self.is_needed:
+            return BuildPlan(is_needed=False)
+        stored, start = self.store.files(), time.perf_counter()
+        try:
+            selection = self.select(self.clean())
+            records, backlog = selection.records, selection.backlog
+            return BuildPlan(
+                is_needed=True,
+                sources=len(self.sources),
+                new_sources=records.sources_read,
+                records=records.count,
+                texts=backlog.texts,
+                words=backlog.words,
+                reused=backlog.reused,
+                seconds=time.perf_counter() - start + backlog.estimate_seconds(self.workers),
+                workers=self.workers.count,
+            )
+        finally:
+            self.store.keep_only(stored | set(self.workspace.private.glob("rejects/*.jsonl")))
+
+    def _posts(self, annotated: Frames, funnel: Funnel) -> Iterator[pl.DataFrame]:
+        least = self.recipe.filters.min_confidence or 0
+        for frame in annotated:
+            if frame["annotation_at"].has_nulls():
+                raise DiscorpusError(f"Files went missing from {self.cache.folder}. Run the build again.")
+            frame = funnel.drop(frame, "single_edu", pl.col("edu_count") < 2)
+            yield funnel.drop(frame, "filtered", pl.col("confidence") < least)
+
+    def _nothing_left(self, funnel: Funnel) -> DiscorpusError:
+        names = ", ".join(source.source.name for source in self.sources[:3])
+        more = f" and {len(self.sources) - 3} more" if len(self.sources) > 3 else ""
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in funnel.dropped.items() if count)
+        cause = f"every record was dropped ({reasons})" if reasons else "there are no records"
+        return DiscorpusError(
+            f"No posts are left from {names}{more}: {cause}. Nothing was published. "
+            "Check the sources and the recipe's filters."
+        )

@@ -1,0 +1,220 @@
+"""A recipe: one validated TOML file that says what to build."""
+
+import difflib
+import os
+import tomllib
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from discorpus.pipelines.sources import FIELDS
+from discorpus.pipelines.sources.download import CORPUS_NAME
+from discorpus.pipelines.sources.fields import fold
+from discorpus.schemas.errors import DiscorpusError
+
+_ANNOTATIONS = ("edus", "tree", "keyphrases")
+_AUTHOR_COLUMNS = ("author", "authorname", "authorfullname", "linkauthor", "speaker", "user", "username")
+
+
+def _as_list(value: object) -> object:
+    values = [value] if isinstance(value, str | Path) else value
+    if not isinstance(values, list | tuple):
+        return value
+    return [str(each) if isinstance(each, Path) else each for each in values]
+
+
+def _as_moment(value: object) -> object:
+    if isinstance(value, str):
+        value = datetime.fromisoformat(value)
+    if not isinstance(value, date):
+        raise ValueError("should be a date, such as 2018-10-31")
+    moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+
+
+Names = Annotated[list[str], BeforeValidator(_as_list)]
+Moment = Annotated[datetime, BeforeValidator(_as_moment)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[int, Field(ge=1)]
+
+
+class Section(BaseModel):
+    """A table of a recipe."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Columns(Section):
+    rename: dict[str, str] = {}
+    """Our field -> the sources' column."""
+    keep: dict[str, Literal["string", "int", "float", "bool", "strings"]] = {}
+    """Columns to pass through, with their types."""
+
+    @field_validator("keep", mode="before")
+    @classmethod
+    def _names_alone_are_strings(cls, value: object) -> object:
+        return dict.fromkeys(map(str, value), "string") if isinstance(value, list) else value
+
+    @model_validator(mode="after")
+    def _names_are_usable(self) -> Self:
+        for field in self.rename.keys() - set(FIELDS):
+            raise ValueError(f"rename has '{field}', which is not one of: {', '.join(FIELDS)}")
+        for name in self.keep:
+            if fold(name) in (*_AUTHOR_COLUMNS, fold(self.rename.get("author", "author"))):
+                raise ValueError(f"keep has '{name}', which would publish authors' names")
+            if name in (*FIELDS[: FIELDS.index("retrieved_utc")], "text", *_ANNOTATIONS) or name[:1] in "_":
+                raise ValueError(f"keep has '{name}', a name that discorpus uses; rename it in the source")
+        return self
+
+
+class Filters(Section):
+    subreddits: Names = []
+    exclude_subreddits: Names = []
+    since: Moment | None = None
+    before: Moment | None = None
+    min_score: int | None = None
+    min_words: Positive | None = None
+    max_words: Positive | None = None
+    min_thread_size: Positive | None = None
+    exclude_nsfw: bool = False
+    min_confidence: Share | None = None
+
+    @field_validator("subreddits", "exclude_subreddits")
+    @classmethod
+    def _one_spelling(cls, names: list[str]) -> list[str]:
+        return sorted({subreddit_name(name) for name in names})
+
+    @model_validator(mode="after")
+    def _ranges_are_not_empty(self) -> Self:
+        if self.since and self.before and self.since >= self.before:
+            raise ValueError("since must be earlier than before")
+        if self.min_words and self.max_words and self.min_words > self.max_words:
+            raise ValueError("min_words must not be above max_words")
+        return self
+
+
+class Splits(Section):
+    train: Share = 0.6
+    validation: Share = 0.2
+    test: Share = 0.2
+    seed: int = 0
+    column: str | None = None
+    """A column of the sources that names each record's split, in place of the shares."""
+
+    @model_validator(mode="after")
+    def _shares_make_a_whole(self) -> Self:
+        if abs((total := self.train + self.validation + self.test) - 1) > 1e-6:
+            raise ValueError(f"train, validation and test must add up to 1, not {total:g}")
+        return self
+
+
+class Duplicates(Section):
+    near: bool = True
+    threshold: float = Field(0.7, ge=0.6, le=1)
+
+
+class Recipe(Section):
+    sources: Names = []
+    out: Path | None = None
+    workers: Positive | None = None
+    shard_rows: int = Field(20_000, ge=1, le=1_000_000)
+    parser: str = "default"
+    tagger: str = "default"
+    device: str = Field("cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
+    columns: Columns = Columns()
+    filters: Filters = Filters()
+    splits: Splits = Splits()
+    duplicates: Duplicates = Duplicates()
+
+    def folder(self) -> Path:
+        if self.out is None:
+            raise DiscorpusError("The dataset needs a folder. Give --out DIR, or set out in the recipe.")
+        return self.out
+
+    def data_settings(self) -> dict[str, Any]:
+        """What decides a corpus's rows beyond its sources and models, which are known by their contents."""
+        return self.model_dump(
+            mode="json", include={"shard_rows", "columns", "filters", "splits", "duplicates"}
+        )
+
+
+def subreddit_name(name: str) -> str:
+    return name.strip().strip("/").lower().removeprefix("r/")
+
+
+def load_recipe(config: str | Path | Recipe | None = None, **overrides: Any) -> Recipe:
+    """Read a recipe, and replace its settings by those `overrides` that are not None.
+
+    A dictionary is merged into the table of its name. Paths in a file start from the file's folder.
+    """
+    if isinstance(config, Recipe):
+        settings = config.model_dump(exclude_unset=True)
+    else:
+        settings = {} if config is None else _read(Path(config).expanduser())
+    for key, value in overrides.items():
+        if isinstance(value, dict) and isinstance(settings.get(key), dict):
+            settings[key] |= value
+        elif value is not None:
+            settings[key] = value
+    try:
+        return Recipe.model_validate(settings)
+    except ValidationError as error:
+        place = f"{config}: " if isinstance(config, str | Path) else ""
+        raise DiscorpusError(place + " ".join(map(_explain, error.errors()))) from error
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise DiscorpusError(f"{path}: cannot read the recipe ({error.strerror}).") from error
+    except ValueError as error:
+        raise DiscorpusError(f"{path}: the recipe is not valid TOML in UTF-8: {error}.") from error
+
+    def anchored(name: Any) -> Any:
+        return (
+            os.path.normpath(path.absolute().parent / Path(name).expanduser()) if type(name) is str else name
+        )
+
+    def is_beside(name: object) -> bool:
+        return isinstance(name, str) and Path(anchored(name)).exists()
+
+    if isinstance(sources := _as_list(settings.get("sources")), list):
+        settings["sources"] = [
+            name if CORPUS_NAME.fullmatch(str(name)) and not is_beside(name) else anchored(name)
+            for name in sources
+        ]
+    if "out" in settings:
+        settings["out"] = anchored(settings["out"])
+    for key in ("parser", "tagger"):
+        if settings.get(key) not in ("default", "accurate", "spacy") and is_beside(settings.get(key)):
+            settings[key] = anchored(settings[key])
+    return settings
+
+
+def _explain(problem: Any) -> str:
+    key = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "value_error":
+        return f"{key}: {problem['ctx']['error']}."
+    if problem["type"] != "extra_forbidden":
+        return f"{key} = {problem.get('input')!r:.60}: {problem['msg']}."
+    section: Any = Recipe
+    for name in problem["loc"][:-1]:
+        if name in section.model_fields:  # Not an index into a list of tables.
+            kind = section.model_fields[name].annotation
+            section = next(each for each in (kind, *get_args(kind)) if hasattr(each, "model_fields"))
+    close = difflib.get_close_matches(problem["loc"][-1], section.model_fields, 1)
+    remedy = (
+        f"Did you mean '{close[0]}'?" if close else f"The keys here are: {', '.join(section.model_fields)}."
+    )
+    return f"Unknown key '{key}'. {remedy}"
