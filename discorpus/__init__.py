@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from discorpus.annotators.annotator import Annotator, parse
+    from discorpus.pipelines.posts.api import build
     from discorpus.schemas.errors import DiscorpusError
     from discorpus.schemas.formats.files import read_tree, write_tree
     from discorpus.schemas.release.corpus import open_corpus
 
-__all__ = ["Annotator", "DiscorpusError", "open_corpus", "parse", "read_tree", "write_tree"]
+__all__ = ["Annotator", "DiscorpusError", "build", "open_corpus", "parse", "read_tree", "write_tree"]
 
 # Imported on first use, so that `import discorpus` and `--help` load no heavy library.
 _MODULES = {
     "Annotator": "annotators.annotator",
     "DiscorpusError": "schemas.errors",
+    "build": "pipelines.posts.api",
     "open_corpus": "schemas.release.corpus",
     "parse": "annotators.annotator",
     "read_tree": "schemas.formats.files",
