@@ -13,10 +13,15 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 
 from discorpus.schemas.errors import DiscorpusError
+
+
+def _is_server_setting(name: str) -> bool:
+    """Whether a variable may be meant for the user's own server, such as the address of its database."""
+    return name.startswith("PREFECT_") and name != "PREFECT_HOME" and "ANALYTICS" not in name
 
 
 class _TemporaryServer:
@@ -29,10 +34,8 @@ class _TemporaryServer:
             stdout=subprocess.PIPE,
             stderr=self._log,
             start_new_session=True,  # Ctrl-C must leave it up, to be told that the flow was interrupted.
-            env=os.environ
+            env={name: value for name, value in os.environ.items() if not _is_server_setting(name)}
             | {
-                "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///:memory:",
-                "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "true",
                 "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
                 "PREFECT_SERVER_UI_ENABLED": "false",
                 "PREFECT_SERVER_API_AUTH_STRING": self.password,
@@ -64,31 +67,43 @@ def prefect_server() -> Iterator[None]:
     """Run flows in here. Their failures are raised, so Prefect does not also print them."""
     start_server_early()
     from prefect.context import FlowRunContext
-    from prefect.settings import get_current_settings, temporary_settings
+    from prefect.settings import get_current_settings
 
-    if get_current_settings().api.url or FlowRunContext.get():
-        if _temporary_server.cache_info().currsize and not FlowRunContext.get():
+    if FlowRunContext.get():
+        yield
+    elif get_current_settings().api.url:
+        if _temporary_server.cache_info().currsize and "url" not in vars(_temporary_server()):
             _temporary_server().process.kill()  # It was started before the user's profile could be read.
         _check_reachable()
-        connection = nullcontext()
+        with _quiet_console():
+            yield
     else:
-        if _temporary_server().process.poll() is not None:
-            _temporary_server.cache_clear()
-        server = _temporary_server()
-        os.environ["no_proxy"] = _with_loopback(os.environ.get("no_proxy") or os.environ.get("NO_PROXY", ""))
-        connection = temporary_settings(_connection_settings(server))  # type: ignore[assignment]
-    with connection, _quiet_console():
-        yield
+        with _connected_to_temporary_server(), _quiet_console():
+            yield
 
 
-def _connection_settings(server: _TemporaryServer) -> dict:
+@contextmanager
+def _connected_to_temporary_server() -> Iterator[None]:
     from prefect import settings
+    from prefect.events.clients import NullEventsClient
+    from prefect.events.worker import EventsWorker
 
-    return {
+    if _temporary_server().process.poll() is not None:
+        _temporary_server.cache_clear()
+    server = _temporary_server()
+    os.environ["no_proxy"] = _with_loopback(os.environ.get("no_proxy") or os.environ.get("NO_PROXY", ""))
+    connection = {
         settings.PREFECT_API_URL: server.url,
         settings.PREFECT_API_AUTH_STRING: server.password,
         settings.PREFECT_LOGGING_TO_API_ENABLED: False,
     }
+    # It has no UI and no triggers, so sending it logs and events would only cost time.
+    EventsWorker.set_client_override(NullEventsClient)
+    try:
+        with settings.temporary_settings(connection):
+            yield
+    finally:
+        EventsWorker.set_client_override(None)
 
 
 def _with_loopback(hosts: str) -> str:

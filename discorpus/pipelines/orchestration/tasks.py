@@ -65,5 +65,6 @@ def open_workers(recipe: Recipe) -> Iterator[Workers]:
     with ThreadPoolTaskRunner(max_workers=2 * count) as runner, worker_pool(count) as pool:
         try:
             yield Workers(runner, count)
-        finally:
-            pool.close()  # Before the runner waits for its threads, and before the folder's lock goes.
+        except BaseException:
+            pool.close()  # No job may still be writing when the folder's lock goes.
+            raise
