@@ -47,6 +47,10 @@ class Workspace:
     def latest(self, kind: str | None = None) -> Release | None:
         return open_release(self.link, kind) if self.link.is_symlink() else None
 
+    def latest_name(self) -> str | None:
+        """Known even when the release is too damaged to open."""
+        return self.link.readlink().name.lstrip(".").partition(".")[0] if self.link.is_symlink() else None
+
     def point_latest(self, folder: Path) -> None:
         link = self.scratch() / "latest"
         link.symlink_to(folder.relative_to(self.root), target_is_directory=True)

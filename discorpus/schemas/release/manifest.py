@@ -65,6 +65,8 @@ class Manifest:
     versions: dict[str, Any] = field(default_factory=dict)
     sources: list[SourceEntry]
     shards: list[Shard]
+    former_fingerprints: list[str] = field(default_factory=list)
+    """What `fingerprint` was before each time that rows were forgotten."""
 
     @property
     def fingerprint(self) -> str:

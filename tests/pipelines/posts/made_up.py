@@ -3,10 +3,64 @@
 import json
 import random
 
-NOUNS = """garden river teacher window market engine letter doctor kitchen bridge farmer camera island ticket
-museum bottle street winter coffee pencil forest driver mirror castle basket singer jacket harbour""".split()
-VERBS = "found painted moved watched opened cleaned bought visited noticed repaired sold described".split()
-ADJECTIVES = "old quiet bright small heavy strange cheap famous broken narrow warm empty".split()
+NOUNS = [
+    "garden",
+    "river",
+    "teacher",
+    "window",
+    "market",
+    "engine",
+    "letter",
+    "doctor",
+    "kitchen",
+    "bridge",
+    "farmer",
+    "camera",
+    "island",
+    "ticket",
+    "museum",
+    "bottle",
+    "street",
+    "winter",
+    "coffee",
+    "pencil",
+    "forest",
+    "driver",
+    "mirror",
+    "castle",
+    "basket",
+    "singer",
+    "jacket",
+    "harbour",
+]
+VERBS = [
+    "found",
+    "painted",
+    "moved",
+    "watched",
+    "opened",
+    "cleaned",
+    "bought",
+    "visited",
+    "noticed",
+    "repaired",
+    "sold",
+    "described",
+]
+ADJECTIVES = [
+    "old",
+    "quiet",
+    "bright",
+    "small",
+    "heavy",
+    "strange",
+    "cheap",
+    "famous",
+    "broken",
+    "narrow",
+    "warm",
+    "empty",
+]
 JANUARY, DAY = 1_704_067_200, 86_400
 
 

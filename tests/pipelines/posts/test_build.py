@@ -33,7 +33,17 @@ def test_every_record_is_kept_or_counted_under_a_reason(build, tmp_path):
         filters={"min_score": 0},
     ).corpus
     assert set(rows(corpus)) == {"t3_p1", "t1_c1"}
-    reasons = "removed empty bot language duplicate single_edu too_long malformed filtered".split()
+    reasons = [
+        "removed",
+        "empty",
+        "bot",
+        "language",
+        "duplicate",
+        "single_edu",
+        "too_long",
+        "malformed",
+        "filtered",
+    ]
     assert dropped(corpus) == dict.fromkeys(reasons, 1)
     rejects = tmp_path / "out/private/rejects"
     [reject] = map(json.loads, next(rejects.glob("*.jsonl")).read_text().splitlines())

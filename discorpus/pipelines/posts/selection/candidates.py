@@ -1,5 +1,6 @@
 """From every record to those worth annotating: newest copies, titles, filters, duplicates and splits."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from discorpus.pipelines.posts.selection.near_duplicates import near_duplicates
 from discorpus.pipelines.posts.selection.rules import passes, thread_passes, with_splits
 from discorpus.pipelines.recipe import Filters, Recipe
 from discorpus.pipelines.storage.atomic import read_parquet
+from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.post import REASONS
 from discorpus.schemas.release.reader import Release
 
@@ -58,8 +60,11 @@ def _keys(parts: list[Path], filters: Filters) -> Iterator[pl.DataFrame]:
 
 def _published(previous: Release | None) -> Frames:
     yield pl.DataFrame(schema={"id_key": pl.UInt64})
-    for batch in previous.batches(columns=["id"], size=100_000) if previous else ():
-        yield pl.DataFrame({"id_key": keys(batch["id"].to_pylist())})
+    for file in previous.files() if previous else ():
+        try:
+            yield pl.DataFrame({"id_key": keys(read_parquet(file, ["id"])["id"].to_pylist())})
+        except (DiscorpusError, FileNotFoundError):  # A new build is the cure, so it must not stop.
+            logging.getLogger(__name__).warning("%s is damaged or missing, and will be made again", file)
 
 
 def _newest_copies(frame: pl.DataFrame, published: pl.DataFrame, funnel: Funnel) -> pl.DataFrame:

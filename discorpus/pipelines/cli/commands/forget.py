@@ -1,0 +1,28 @@
+"""`discorpus forget`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from discorpus.pipelines.cli.app import app
+
+
+@app.command()
+def forget(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The dataset's folder.")],
+    ids: Annotated[
+        list[str] | None, Option("--id", metavar="ID", help="A post (t3_abc) or a comment (t1_abc).")
+    ] = None,
+    authors: Annotated[list[str] | None, Option("--author", metavar="NAME", help="An account.")] = None,
+    subreddits: Annotated[
+        list[str] | None, Option("--subreddit", metavar="NAME", help="A subreddit.")
+    ] = None,
+) -> None:
+    """Remove posts from every release and cache, and keep them out of later builds.
+
+    Each option can be repeated. This cannot be undone.
+    """
+    from discorpus.pipelines.posts.forgetting import request
+
+    print(request.forget(folder, ids or (), authors or (), subreddits or ()))

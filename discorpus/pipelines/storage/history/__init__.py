@@ -1,0 +1,1 @@
+"""Looking at, checking and tidying the releases of a dataset."""
