@@ -1,0 +1,1 @@
+"""HTML pages: the renderer that all of them share, and the report of a release."""
