@@ -1,46 +1,70 @@
 """`transformers.Trainer`, with our choices of precision, checkpoints and output."""
 
+import itertools
 import shutil
 import sys
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import redirect_stdout
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
-from transformers import Trainer, TrainerCallback, TrainingArguments
+from transformers import Adafactor, Trainer, TrainingArguments
 
 from discorpus.annotators.hardware import best_device, half_precision
+from discorpus.schemas.errors import DiscorpusError
+from discorpus.trainers.harness.checkpoints import BestWeights, TimedCheckpoints, last_whole_checkpoint
+from discorpus.trainers.harness.processes import process_count
 from discorpus.trainers.harness.runs import Run
 
 CHECKPOINT_SECONDS = 600
-# Trainer does not write checkpoints atomically, so we mark each one after it has.
-WHOLE_MARK = "whole"
 
 
 @dataclass(frozen=True)
 class Optimisation:
     learning_rate: float
-    steps: int
+    steps: int | None = None
+    """Takes the place of `epochs`. Examples without a length need it."""
     batch_size: int = 1
+    """For each process. Leave it at 1 if each example is already a batch."""
     warmup_steps: int = 0
     weight_decay: float = 0.0
     schedule: str = "linear"
+    """A `transformers` schedule, such as `constant_with_warmup` or `cosine`."""
     seed: int = 0
+    epochs: float = 1
+    accumulation: int = 1
+    """Batches in a step."""
+    optimiser: Literal["adamw", "adafactor"] = "adamw"
+    max_gradient_norm: float = 1.0
+    validate_every: int | None = None
+    """Steps between validations; otherwise there is one an epoch. The last step always has one."""
+    patience: int | None = None
+    """Stop after this many validations that do not beat the best."""
 
 
-class TimedCheckpoints(TrainerCallback):
-    def __init__(self) -> None:
-        self._saved_at = time.monotonic()
+class Passes(torch.utils.data.IterableDataset):
+    """A stream, over and over, so that a resumed run finds its place by counting batches."""
 
-    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        control.should_save |= time.monotonic() - self._saved_at > CHECKPOINT_SECONDS
+    def __init__(self, stream: Iterable[Any]) -> None:
+        self._stream = stream
 
-    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        (Path(args.output_dir) / f"checkpoint-{state.global_step}" / WHOLE_MARK).touch()
-        self._saved_at = time.monotonic()
+    def __iter__(self) -> Iterator[Any]:
+        for epoch in itertools.count():
+            if hasattr(self._stream, "set_epoch"):
+                self._stream.set_epoch(epoch)
+            examples = iter(self._stream)
+            if (first := next(examples, None)) is None:
+                raise DiscorpusError("There are no examples to train on.")
+            yield first
+            yield from examples
+
+
+class LossTrainer(Trainer):
+    def prediction_step(self, model: Any, inputs: Any, *_: Any, **__: Any) -> tuple[Any, None, None]:
+        """Trainer's own reports a loss only if it can guess which input holds the labels."""
+        with torch.no_grad(), self.compute_loss_context_manager():
+            return self.compute_loss(model, self._prepare_inputs(inputs)).detach().mean(), None, None
 
 
 def fit(
@@ -50,47 +74,91 @@ def fit(
     examples: Any,
     collate: Callable[[list[Any]], dict[str, Any]],
     parameter_groups: list[dict[str, Any]] | None = None,
+    validation: Any = None,
+    loader_workers: int | None = None,
 ) -> dict[str, Any]:
-    """Train `model` in place, from the run's last whole checkpoint if it has one, and return the figures."""
+    """Train `model` in place, from the run's last whole checkpoint if it has one, and return the figures.
+
+    `model(**collate(some_examples))` returns its `loss`. `examples` is a sequence, which is shuffled, or
+    an iterable without a length, which is read in its own order, again and again, after a call to its
+    `set_epoch(n)` if it has one. Every process must see the same stream, and takes its share of it.
+    With `validation`, a sequence, the model ends with the weights that had the lowest loss on it.
+    """
+    if not isinstance(examples, Sized):
+        examples = Passes(examples)
+    if loader_workers is None:
+        # A second worker would read a stream a second time.
+        most = 1 if isinstance(examples, torch.utils.data.IterableDataset) else 3
+        loader_workers = 0 if best_device() == "cpu" else most
+    arguments = _arguments(run, optimisation, validation is not None, loader_workers)
+    model.to(arguments.device)
+    best = BestWeights(model, optimisation.patience)
+    trainer = LossTrainer(
+        model,
+        arguments,
+        collate,
+        examples,
+        validation,
+        optimizers=(_optimiser(parameter_groups, optimisation) if parameter_groups else None, None),
+        callbacks=[best, TimedCheckpoints(CHECKPOINT_SECONDS, best)],
+    )
+    if last := last_whole_checkpoint(run.checkpoints):
+        print(f"Resuming from {last}.", file=sys.stderr)
+        if validation is not None:
+            best.load(last)
+    with redirect_stdout(sys.stderr):  # Standard output is for results.
+        result = trainer.train(resume_from_checkpoint=last and str(last))
+    trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)  # Or it would stay in mixed precision.
+    figures = {"steps": result.global_step, "device": best_device(), "processes": process_count()}
+    if best.history:
+        figures |= {"best": best.best, "validation": best.history}
+    return figures | result.metrics
+
+
+def discard_checkpoints(run: Run) -> None:
+    shutil.rmtree(run.checkpoints, ignore_errors=True)
+
+
+def _arguments(run: Run, optimisation: Optimisation, validates: bool, workers: int) -> TrainingArguments:
     device = best_device()
     half = half_precision(device)
-    checkpoints = run.folder / "checkpoints"
     arguments = TrainingArguments(
-        output_dir=str(checkpoints),
+        output_dir=str(run.checkpoints),
         learning_rate=optimisation.learning_rate,
-        max_steps=optimisation.steps,
+        max_steps=optimisation.steps or -1,
+        num_train_epochs=optimisation.epochs,
         per_device_train_batch_size=optimisation.batch_size,
+        per_device_eval_batch_size=optimisation.batch_size,
+        gradient_accumulation_steps=optimisation.accumulation,
         warmup_steps=optimisation.warmup_steps,
         weight_decay=optimisation.weight_decay,
+        max_grad_norm=optimisation.max_gradient_norm,
         lr_scheduler_type=optimisation.schedule,
+        optim="adafactor" if optimisation.optimiser == "adafactor" else "adamw_torch_fused",
         seed=optimisation.seed,
         use_cpu=device == "cpu",
         bf16=half == torch.bfloat16,
         fp16=half == torch.float16,
-        dataloader_num_workers=0 if device == "cpu" else 3,
+        dataloader_num_workers=workers,
         dataloader_pin_memory=device != "cpu",
+        accelerator_config={"dispatch_batches": False},  # Dispatching needs batches of one shape.
         remove_unused_columns=False,
+        eval_strategy="no" if not validates else "steps" if optimisation.validate_every else "epoch",
+        eval_steps=optimisation.validate_every,
+        prediction_loss_only=True,
         save_strategy="no",
-        save_total_limit=2,
-        logging_steps=max(optimisation.steps // 20, 1),
+        logging_steps=0.05,
+        logging_nan_inf_filter=False,  # It waits for the GPU at every step, and hides divergence.
         disable_tqdm=not sys.stderr.isatty(),
         report_to="none",
     )
-    optimiser = None
-    if parameter_groups:
-        model.to(arguments.device)
-        optimiser = torch.optim.AdamW(
-            parameter_groups, optimisation.learning_rate, weight_decay=optimisation.weight_decay, fused=True
-        )
-    trainer = Trainer(
-        model, arguments, collate, examples, optimizers=(optimiser, None), callbacks=[TimedCheckpoints()]
-    )
-    marks = checkpoints.glob(f"checkpoint-*/{WHOLE_MARK}")
-    last = max((mark.parent for mark in marks), key=lambda path: int(path.name.split("-")[1]), default=None)
-    with redirect_stdout(sys.stderr):  # Standard output is for results.
-        result = trainer.train(resume_from_checkpoint=last and str(last))
-    return {"steps": result.global_step, "device": device, **result.metrics}
+    # One process that saw several GPUs would use DataParallel, and silently multiply the batch size.
+    arguments._n_gpu = min(arguments.n_gpu, 1)
+    return arguments
 
 
-def discard_checkpoints(run: Run) -> None:
-    shutil.rmtree(run.folder / "checkpoints", ignore_errors=True)
+def _optimiser(groups: list[dict[str, Any]], optimisation: Optimisation) -> torch.optim.Optimizer:
+    rate, decay = optimisation.learning_rate, optimisation.weight_decay
+    if optimisation.optimiser == "adafactor":
+        return Adafactor(groups, rate, weight_decay=decay, scale_parameter=False, relative_step=False)
+    return torch.optim.AdamW(groups, rate, weight_decay=decay, fused=True)

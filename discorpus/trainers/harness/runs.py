@@ -1,13 +1,32 @@
-"""Run folders, named by their data and settings so that a finished run is never repeated."""
+"""Run folders, named by their data and settings so that a finished run is never repeated.
+
+run = Run.on_release(release, "generator", settings)
+with run.claimed() as unfinished:
+    if unfinished:
+        figures = fit(model, run, ...)
+        if is_main_process():
+            model.save_pretrained(run.folder)
+        run.finish(figures)
+"""
 
 import json
-from collections.abc import Mapping
+import shutil
+import sys
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from discorpus.schemas.fingerprint import fingerprint
+from filelock import FileLock, Timeout
 
+from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.fingerprint import fingerprint
+from discorpus.schemas.release.reader import Release
+from discorpus.trainers.harness.processes import agreed, is_main_process, process_count
+
+FORMAT_VERSION = 1
 SETTINGS_FILE = "settings.json"
 METRICS_FILE = "metrics.json"
 
@@ -17,24 +36,100 @@ class Run:
     folder: Path
 
     @classmethod
-    def open(cls, workspace: Path, kind: str, settings: Mapping[str, Any]) -> Self:
-        """`settings` holds all that determines the result, the data's identity included, and nothing else."""
+    def open(
+        cls, workspace: Path, kind: str, settings: Mapping[str, Any], notes: Mapping[str, Any] | None = None
+    ) -> Self:
+        """`settings` holds all that determines the result, the data's identity included, and nothing else.
+
+        `notes` are stored with them, but do not name the run.
+        """
+        if process_count() > 1:  # Each process adds a batch to every step.
+            settings = {**settings, "processes": process_count()}
         run = cls(workspace / "runs" / f"{kind}-{fingerprint(settings)}")
         run.folder.mkdir(parents=True, exist_ok=True)
-        write_json(run.folder / SETTINGS_FILE, {"kind": kind, **settings})
+        if not (run.folder / SETTINGS_FILE).exists():
+            stored = {"format_version": FORMAT_VERSION, "kind": kind, **settings, **(notes or {})}
+            write_json(run.folder / SETTINGS_FILE, stored)
         return run
+
+    @classmethod
+    def on_release(cls, release: Release, kind: str, settings: Mapping[str, Any]) -> Self:
+        """A run beside the release. It records the rows' fingerprint as `data`, and the name as `release`."""
+        identity = {**settings, "data": release.manifest.fingerprint}
+        return cls.open(dataset_folder(release), kind, identity, {"release": release.name})
+
+    @classmethod
+    def load(cls, folder: str | Path, kind: str | None = None) -> Self:
+        """A finished run."""
+        run = cls(Path(folder).expanduser())
+        if not (run.folder / SETTINGS_FILE).is_file():
+            raise DiscorpusError(
+                f"{folder} is not a run. Give the folder that `discorpus train` printed last."
+            )
+        if run.settings.get("format_version", 1) > FORMAT_VERSION:
+            raise DiscorpusError(f"{folder} was written by a later discorpus. Upgrade discorpus.")
+        if kind not in (None, run.kind):
+            raise DiscorpusError(f"{folder} is a {run.kind} run, and this needs a {kind} run.")
+        if not run.finished:
+            raise DiscorpusError(
+                f"{folder} has not finished. Repeat its `discorpus train` command to resume."
+            )
+        return run
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return read_json(self.folder / SETTINGS_FILE)
+
+    @property
+    def kind(self) -> str | None:
+        return self.settings.get("kind")
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return read_json(self.folder / METRICS_FILE)
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.folder / "checkpoints"
 
     @property
     def finished(self) -> bool:
         return (self.folder / METRICS_FILE).exists()
 
+    @contextmanager
+    def claimed(self) -> Iterator[bool]:
+        """Hold the run's lock, after any job that has it now, and yield whether it still needs training."""
+        with ExitStack() as stack:
+            if is_main_process() and not self.finished:
+                lock = FileLock(self.folder / "lock")
+                try:
+                    stack.enter_context(lock.acquire(timeout=0))
+                except Timeout:
+                    print(f"Waiting for another job that is training {self.folder}.", file=sys.stderr)
+                    stack.enter_context(lock.acquire())
+            yield agreed(not self.finished)
+
     def finish(self, metrics: Mapping[str, Any]) -> None:
-        """Call it once the model is saved: the metrics mark the run as finished."""
-        write_json(self.folder / METRICS_FILE, metrics)
+        """Call it once the model is saved: the metrics mark the run as finished, and its checkpoints go."""
+        if is_main_process():
+            write_json(self.folder / METRICS_FILE, metrics)
+            shutil.rmtree(self.checkpoints, ignore_errors=True)
+
+
+def dataset_folder(release: Release) -> Path:
+    """Where a release's runs go. A release that was copied out on its own keeps them itself."""
+    return release.path.parents[1] if release.path.parent.name == "releases" else release.path
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise DiscorpusError(f"{path} is damaged ({error}). Delete its folder and train again.") from error
 
 
 def write_json(path: Path, value: object) -> None:
     """The file appears whole or not at all."""
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     partial.write_text(json.dumps(value, indent=2, default=str) + "\n", encoding="utf-8")
     partial.replace(path)

@@ -1,0 +1,28 @@
+"""The processes of one job: one, or one for each GPU under `accelerate launch` or `torchrun`."""
+
+import os
+from typing import TypeVar
+
+Value = TypeVar("Value")
+
+
+def process_count() -> int:
+    return int(os.environ.get("WORLD_SIZE", "1"))
+
+
+def is_main_process() -> bool:
+    """Only the main process writes to a run's folder and prints results."""
+    return process_count() == 1 or int(os.environ.get("RANK", "0")) == 0
+
+
+def agreed(value: Value) -> Value:
+    """The main process's value, which the others wait for. Every process must call this."""
+    if process_count() == 1:
+        return value
+    from accelerate import PartialState
+    from accelerate.utils import broadcast_object_list
+
+    from discorpus.annotators.hardware import best_device
+
+    PartialState(cpu=best_device() == "cpu")  # Joins the process group.
+    return broadcast_object_list([value])[0]

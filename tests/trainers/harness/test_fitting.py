@@ -1,0 +1,116 @@
+import json
+import subprocess
+import sys
+import threading
+
+import pytest
+import torch
+
+from discorpus.schemas.errors import DiscorpusError
+from discorpus.trainers.harness import fitting
+from discorpus.trainers.harness.fitting import Optimisation, fit
+from discorpus.trainers.harness.runs import Run
+
+
+class Level(torch.nn.Module):
+    """Learns the mean of its examples."""
+
+    def __init__(self, dies_at=None):
+        super().__init__()
+        self.level = torch.nn.Parameter(torch.zeros(1))
+        self.dies_at, self.seen = dies_at, []
+
+    def forward(self, values):
+        if self.training:
+            if len(self.seen) == self.dies_at:
+                raise KeyboardInterrupt
+            self.seen.append(values.tolist())
+        return {"loss": ((values - self.level) ** 2).mean()}
+
+
+class Stream:
+    def set_epoch(self, epoch):
+        self.epoch = epoch
+
+    def __iter__(self):
+        return iter([10.0 * self.epoch + number for number in (1, 2, 3)])
+
+
+def collate(values):
+    return {"values": torch.tensor(values)}
+
+
+@pytest.fixture
+def run(tmp_path):
+    return Run.open(tmp_path, "level", {})
+
+
+@pytest.mark.parametrize("optimiser", ["adamw", "adafactor"])
+def test_stops_early_on_the_best_weights(run, optimiser):
+    model = Level()
+    plan = Optimisation(0.25, epochs=50, schedule="constant", patience=2, optimiser=optimiser)
+    figures = fit(model, run, plan, [9.0, 9.0], collate, validation=[1.0])
+    assert (figures["steps"], figures["best"]["epoch"]) == (8, 2)
+    assert model.level.item() == pytest.approx(1, abs=0.05)
+
+
+def test_the_last_step_is_validated(run):
+    plan = Optimisation(0.1, steps=5, validate_every=3)
+    figures = fit(Level(), run, plan, Stream(), collate, validation=[9.0])
+    assert [entry["step"] for entry in figures["validation"]] == [3, 5]
+
+
+@pytest.mark.parametrize("examples", [Stream(), [5.0, 6.0, 7.0]])
+def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, run, monkeypatch, examples):
+    plan = Optimisation(0.25, steps=10, schedule="constant", validate_every=2)
+    unbroken, resumed = Level(), Level()
+    expected = fit(unbroken, Run.open(tmp_path, "other", {}), plan, examples, collate, validation=[1.0])
+    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        fit(Level(dies_at=7), run, plan, examples, collate, validation=[1.0])
+    (run.checkpoints / "checkpoint-8").mkdir()  # As a kill while saving leaves it.
+    figures = fit(resumed, run, plan, examples, collate, validation=[1.0])
+    assert resumed.seen == unbroken.seen[7:]
+    assert resumed.level.item() == unbroken.level.item()
+    assert figures["best"]["step"] == expected["best"]["step"] == 4
+
+
+def test_a_second_job_waits_and_finds_the_run_finished(run):
+    found = []
+
+    def second_job():
+        with run.claimed() as unfinished:
+            found.append(unfinished)
+
+    with run.claimed() as unfinished:
+        assert unfinished
+        job = threading.Thread(target=second_job)
+        job.start()
+        job.join(0.2)
+        with pytest.raises(DiscorpusError, match="has not finished"):
+            Run.load(run.folder)
+        run.finish({})
+    job.join()
+    assert found == [False]
+    with pytest.raises(DiscorpusError, match="is a level run"):
+        Run.load(run.folder, "generator")
+
+
+def test_two_processes_share_a_stream(tmp_path):
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone"]
+    subprocess.run([*launch, "--local-addr=127.0.0.1", __file__, tmp_path], check=True, timeout=120)
+    (folder,) = (tmp_path / "runs").iterdir()
+    run = Run.load(folder)
+    assert run.settings["processes"] == 2
+    assert run.metrics["seen"][:3] == [[1], [3], [12]]
+    assert json.loads((folder / "metrics.json").read_text())["best"]["step"] == 25
+
+
+if __name__ == "__main__":
+    from pathlib import Path
+
+    fitting.CHECKPOINT_SECONDS = 0
+    shared, level = Run.open(Path(sys.argv[1]), "level", {}), Level()
+    with shared.claimed():
+        result = fit(level, shared, Optimisation(0.1, steps=25), Stream(), collate, validation=[9.0, 9.0])
+        shared.finish(result | {"seen": level.seen})
