@@ -120,17 +120,17 @@ class Splits(Section):
 
 class Duplicates(Section):
     near: bool = True
-    threshold: float = Field(0.7, ge=0.6, le=1)
+    threshold: float = Field(default=0.7, ge=0.6, le=1)
 
 
 class Recipe(Section):
     sources: Names = []
     out: Path | None = None
     workers: Positive | None = None
-    shard_rows: int = Field(20_000, ge=1, le=1_000_000)
+    shard_rows: int = Field(default=20_000, ge=1, le=1_000_000)
     parser: str = "default"
     tagger: str = "default"
-    device: str = Field("cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
+    device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
     columns: Columns = Columns()
     filters: Filters = Filters()
     splits: Splits = Splits()

@@ -38,7 +38,7 @@ class Post(Annotation):
 
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> "Post":
-        typed = row | {
+        typed: dict[str, Any] = row | {
             "edus": [Edu(**edu) for edu in row["edus"]],
             "tree": [Node(**node) for node in row["tree"]],
             "keyphrases": [Keyphrase(**phrase) for phrase in row["keyphrases"]],

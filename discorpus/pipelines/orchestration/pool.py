@@ -42,7 +42,7 @@ class _Worker:
     def kill(self) -> None:
         for process in list((self.executor._processes or {}).values()):
             with suppress(ProcessLookupError):
-                if process.exitcode is None:
+                if process.pid and process.exitcode is None:
                     os.kill(process.pid, signal.SIGKILL)
         self.executor.shutdown()
 

@@ -15,6 +15,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from discorpus.schemas.errors import DiscorpusError
 
@@ -92,7 +93,7 @@ def _connected_to_temporary_server() -> Iterator[None]:
         _temporary_server.cache_clear()
     server = _temporary_server()
     os.environ["no_proxy"] = _with_loopback(os.environ.get("no_proxy") or os.environ.get("NO_PROXY", ""))
-    connection = {
+    connection: dict[Any, Any] = {
         settings.PREFECT_API_URL: server.url,
         settings.PREFECT_API_AUTH_STRING: server.password,
         settings.PREFECT_LOGGING_TO_API_ENABLED: False,

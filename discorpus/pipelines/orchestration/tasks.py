@@ -62,7 +62,8 @@ def open_workers(recipe: Recipe) -> Iterator[Workers]:
     """The one place that chooses a task runner."""
     count = recipe.workers or default_workers(recipe.device)
     # A spare thread for each worker keeps its next job ready, so it never waits for Prefect.
-    with ThreadPoolTaskRunner(max_workers=2 * count) as runner, worker_pool(count) as pool:
+    runner: TaskRunner[Any] = ThreadPoolTaskRunner(max_workers=2 * count)
+    with runner, worker_pool(count) as pool:
         try:
             yield Workers(runner, count)
         except BaseException:

@@ -79,7 +79,9 @@ class Build:
         funnel, grouper = Funnel(records.dropped), Grouper(self.workspace.scratch(), records.count)
         if not records.count:
             raise self._nothing_left(funnel)
-        candidates = select_candidates(records.parts, self.recipe, self.previous, grouper, funnel)
+        candidates = select_candidates(
+            records.parts, self.recipe, self.store.salt, self.previous, grouper, funnel
+        )
         return Selection(
             records, candidates, Backlog(candidates, records.parts, self.cache, grouper), funnel, grouper
         )

@@ -108,6 +108,9 @@ class Workspace:
         with self.locked():
             try:
                 yield self
+            except DiscorpusError as error:
+                had_private |= str(self.private) in str(error)  # It tells the user to look there.
+                raise
             finally:
                 if not had_private:
                     shutil.rmtree(self.private)

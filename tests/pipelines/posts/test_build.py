@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from discorpus.pipelines.storage.atomic import read_parquet
+from discorpus.schemas.post import REASONS
 from discorpus.schemas.release.columns import POST_COLUMNS
 from discorpus.schemas.release.corpus import open_corpus
 from tests.pipelines.posts.made_up import DAY, JANUARY, comment, dropped, post, rows, text, threads, write
@@ -33,18 +34,7 @@ def test_every_record_is_kept_or_counted_under_a_reason(build, tmp_path):
         filters={"min_score": 0},
     ).corpus
     assert set(rows(corpus)) == {"t3_p1", "t1_c1"}
-    reasons = [
-        "removed",
-        "empty",
-        "bot",
-        "language",
-        "duplicate",
-        "single_edu",
-        "too_long",
-        "malformed",
-        "filtered",
-    ]
-    assert dropped(corpus) == dict.fromkeys(reasons, 1)
+    assert dropped(corpus) == dict.fromkeys(set(REASONS) - {"forgotten"}, 1)
     rejects = tmp_path / "out/private/rejects"
     [reject] = map(json.loads, next(rejects.glob("*.jsonl")).read_text().splitlines())
     assert (Path(reject["file"]).name, reject["line"]) == ("dump.jsonl", 10)
@@ -54,7 +44,9 @@ def test_every_record_is_kept_or_counted_under_a_reason(build, tmp_path):
 
 def test_rows_have_the_documented_columns_and_nothing_private(build, tmp_path):
     write(tmp_path / "dumps/b_posts.jsonl", [post(1, selftext="", title="Tea &amp; mail me@example.com")])
-    corpus = build([comment(1, 1), comment(2, 2, author="[deleted]")], name="a_comments.jsonl").corpus
+    corpus = build(
+        [comment(1, 1), comment(2, 2, author="[deleted]", subreddit="u_reader_1")], name="a_comments.jsonl"
+    ).corpus
     first, second = (rows(corpus)[id] for id in ("t1_c1", "t1_c2"))
     assert corpus.schema == POST_COLUMNS
     assert (first["thread_id"], first["parent_id"], first["subreddit"]) == ("t3_p1", "t3_p1", "garden")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.forgetting.sweep import begin_forgetting, finish_forgetting
-from discorpus.pipelines.posts.records.keys import author_hash
+from discorpus.pipelines.posts.records.keys import author_hash, published_subreddit
 from discorpus.pipelines.recipe import subreddit_name
 from discorpus.pipelines.storage.history.runs import runs_on
 from discorpus.pipelines.storage.workspace import Workspace
@@ -46,10 +46,16 @@ def forget(
         raise DiscorpusError("[deleted] is not an account. Forget those posts by --id.")
     with Workspace.existing(folder).locked() as workspace:
         workspace.latest("posts")  # Refuses a dataset of another kind.
+        if authors and workspace.names() and not (workspace.private / "salt").exists():
+            raise DiscorpusError(
+                f"{workspace.private}/salt is missing, so authors' hashes cannot be matched to names. "
+                "Restore it, or forget the posts by --id."
+            )
+        salt = workspace.salt()
         forgotten = ForgetList.load(workspace.private).copy()
         forgotten.add("id", (name for each in ids for name in _full_names(each.strip())))
-        forgotten.add("author", (author_hash(_account(name), _salt(workspace)) for name in authors))
-        forgotten.add("subreddit", map(subreddit_name, subreddits))
+        forgotten.add("author", (author_hash(_account(name), salt) for name in authors))
+        forgotten.add("subreddit", (published_subreddit(subreddit_name(name), salt) for name in subreddits))
         begin_forgetting(workspace, forgotten)
         rows = finish_forgetting(workspace)
         return Forgotten(rows, runs_on(workspace, [workspace.release(name).manifest for name in rows]))
@@ -61,12 +67,3 @@ def _full_names(name: str) -> list[str]:
 
 def _account(name: str) -> str:
     return name.strip().lstrip("/").removeprefix("u/")
-
-
-def _salt(workspace: Workspace) -> bytes:
-    if workspace.names() and not (workspace.private / "salt").exists():
-        raise DiscorpusError(
-            f"{workspace.private}/salt is missing, so authors' hashes cannot be matched to names. "
-            "Restore it, or forget the posts by --id."
-        )
-    return workspace.salt()

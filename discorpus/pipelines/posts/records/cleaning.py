@@ -8,7 +8,13 @@ import pyarrow as pa
 
 from discorpus.annotators import cleaning
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
-from discorpus.pipelines.posts.records.keys import author_hash, key, signature_column, signatures
+from discorpus.pipelines.posts.records.keys import (
+    author_hash,
+    key,
+    published_subreddit,
+    signature_column,
+    signatures,
+)
 from discorpus.pipelines.posts.records.reading import read_raw
 from discorpus.pipelines.posts.records.store import KEY_COLUMNS, RecordStore
 from discorpus.pipelines.sources import Record
@@ -69,7 +75,7 @@ def _row(record: Record, salt: bytes) -> dict[str, Any]:
         "id": encodable(record.id),
         "thread_id": encodable(record.thread_id),
         "parent_id": record.parent_id and encodable(record.parent_id),
-        "subreddit": record.subreddit and encodable(record.subreddit),
+        "subreddit": record.subreddit and published_subreddit(encodable(record.subreddit), salt),
         "author": record.author and author_hash(record.author, salt),
         "created_utc": created * 1_000_000 if created is not None and created in _TIMES else None,
         "score": record.score,

@@ -66,7 +66,7 @@ def record_store(recipe: Recipe, workspace: Workspace) -> RecordStore:
     keep, split_column = recipe.columns.keep, recipe.splits.column
     passthrough = tuple(dict.fromkeys([*keep, split_column] if split_column else keep))
     options = ReadOptions(recipe.columns.rename, passthrough, frozenset(recipe.filters.subreddits))
-    return RecordStore(workspace.private, workspace.salt(), options, keep, split_column)
+    return RecordStore(workspace.private, workspace.salt(), options, dict(keep), split_column)
 
 
 def read_and_clean(sources: list[Collected], store: RecordStore, workers: Workers, scratch: Path) -> Records:

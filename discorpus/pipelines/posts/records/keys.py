@@ -31,6 +31,11 @@ def author_hash(name: str, salt: bytes) -> str:
     return blake2b(name.lower().encode(errors="surrogatepass"), digest_size=8, key=salt).hexdigest()
 
 
+def published_subreddit(name: str, salt: bytes) -> str:
+    """Posts on a profile are in a subreddit that is named after the account."""
+    return f"u_{author_hash(name[2:], salt)}" if name.startswith("u_") else name
+
+
 def signatures(texts: Sequence[str | None]) -> np.ndarray:
     """A row for each text: the low byte of each MinHash of its word trigrams (Li and König's b-bit MinHash).
 

@@ -12,7 +12,7 @@ from discorpus.pipelines.posts.selection.frames import Frames, Grouper, Stored, 
 from discorpus.pipelines.posts.selection.funnel import Funnel
 from discorpus.pipelines.posts.selection.near_duplicates import near_duplicates
 from discorpus.pipelines.posts.selection.rules import passes, thread_passes, with_splits
-from discorpus.pipelines.recipe import Filters, Recipe
+from discorpus.pipelines.recipe import Recipe
 from discorpus.pipelines.storage.atomic import read_parquet
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.post import REASONS
@@ -25,11 +25,11 @@ _UNDATED = 2**40
 
 
 def select_candidates(
-    parts: list[Path], recipe: Recipe, previous: Release | None, grouper: Grouper, funnel: Funnel
+    parts: list[Path], recipe: Recipe, salt: bytes, previous: Release | None, grouper: Grouper, funnel: Funnel
 ) -> Stored:
     """A row of `_CANDIDATE` for each distinct text, in the frames of `grouper.by_key` for `text_key`."""
     by_id = zip(
-        grouper.by_key(_keys(parts, recipe.filters), "id_key"),
+        grouper.by_key(_keys(parts, passes(recipe.filters, salt)), "id_key"),
         grouper.by_key(_published(previous), "id_key"),
         strict=True,
     )
@@ -46,7 +46,7 @@ def select_candidates(
     return grouper.store(funnel.drop(frame, "duplicate", is_copy).select(_CANDIDATE) for frame in distinct)
 
 
-def _keys(parts: list[Path], filters: Filters) -> Iterator[pl.DataFrame]:
+def _keys(parts: list[Path], is_wanted: pl.Expr) -> Iterator[pl.DataFrame]:
     for number, part in enumerate(parts):
         table = read_parquet(part, [*_KEYS, "_reason", "subreddit", "created_utc", "score"])
         yield pl.DataFrame(table).select(
@@ -54,7 +54,7 @@ def _keys(parts: list[Path], filters: Filters) -> Iterator[pl.DataFrame]:
             at=addresses(number),
             created=pl.col("created_utc").dt.epoch("s"),
             reason=pl.col("_reason").cast(pl.Enum(REASONS)).to_physical(),
-            passes=passes(filters),
+            passes=is_wanted,
         )
 
 

@@ -5,14 +5,15 @@ from itertools import accumulate
 import numpy as np
 import polars as pl
 
-from discorpus.pipelines.posts.records.keys import key
+from discorpus.pipelines.posts.records.keys import key, published_subreddit
 from discorpus.pipelines.recipe import Filters, Splits
 
 
-def passes(filters: Filters) -> pl.Expr:
+def passes(filters: Filters, salt: bytes) -> pl.Expr:
     """Whether a cleaned record meets the filters that need nothing else. An unknown value fails a bound."""
     subreddit = pl.col("subreddit").str.to_lowercase().fill_null("")
-    conditions = [~subreddit.is_in(pl.Series(filters.exclude_subreddits, dtype=pl.String).implode())]
+    excluded = [published_subreddit(name, salt) for name in filters.exclude_subreddits]
+    conditions = [~subreddit.is_in(pl.Series(excluded, dtype=pl.String).implode())]
     if filters.since is not None:
         conditions.append(pl.col("created_utc") >= filters.since)
     if filters.before is not None:
