@@ -1,11 +1,16 @@
 """Everything that the annotator says about one text."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from discorpus.schemas.formats.characters import one_line
+from discorpus.schemas.formats.graph import to_networkx
 from discorpus.schemas.formats.outline import write_outline
+from discorpus.schemas.formats.svg import write_svg
 from discorpus.schemas.tree import Discourse
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 class Keyphrase(NamedTuple):
@@ -33,6 +38,17 @@ class Annotation(Discourse):
                 f"{each.score:6.2f}  {one_line(each.text)} [{each.edu + 1}]" for each in self.keyphrases
             ]
         return "\n".join(lines)
+
+    def _repr_svg_(self) -> str:
+        return write_svg(self)
+
+    def _repr_html_(self) -> str:
+        """Notebooks prefer this, and a wide tree then scrolls instead of shrinking."""
+        return f'<div style="overflow-x: auto"><div style="width: max-content">{write_svg(self)}</div></div>'
+
+    def to_networkx(self) -> "nx.DiGraph":
+        """The tree as a graph whose nodes are `(first, last)` EDUs."""
+        return to_networkx(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, named as the columns of a release are."""

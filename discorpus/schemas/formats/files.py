@@ -7,6 +7,7 @@ from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.formats.dis import read_dis, write_dis
 from discorpus.schemas.formats.rs3 import read_rs3, write_rs3
 from discorpus.schemas.formats.rsd import read_rsd, write_rsd
+from discorpus.schemas.formats.svg import write_svg
 from discorpus.schemas.tree import Discourse
 
 READERS: dict[str, Callable[[Path], Discourse]] = {
@@ -15,7 +16,12 @@ READERS: dict[str, Callable[[Path], Discourse]] = {
     ".dis": lambda path: read_dis(path.read_text("utf-8-sig")),
     ".rsd": lambda path: read_rsd(path.read_text("utf-8-sig")),
 }
-WRITERS: dict[str, Callable[[Discourse], str]] = {"rs3": write_rs3, "dis": write_dis, "rsd": write_rsd}
+WRITERS: dict[str, Callable[[Discourse], str]] = {
+    "rs3": write_rs3,
+    "dis": write_dis,
+    "rsd": write_rsd,
+    "svg": write_svg,
+}
 
 
 def read_tree(path: Path | str) -> Discourse:

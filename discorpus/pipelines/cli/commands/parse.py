@@ -21,6 +21,7 @@ class Format(StrEnum):
     RS3 = "rs3"
     DIS = "dis"
     RSD = "rsd"
+    SVG = "svg"
 
 
 @app.command()
