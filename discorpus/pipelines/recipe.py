@@ -141,6 +141,12 @@ class Recipe(Section):
             raise DiscorpusError("The dataset needs a folder. Give --out DIR, or set out in the recipe.")
         return self.out
 
+    def model_names(self) -> dict[str, str]:
+        """As they were given, but for a folder's place on this machine."""
+        given = {"parser": self.parser, "tagger": self.tagger}
+        folders = {role: Path(name).expanduser() for role, name in given.items()}
+        return given | {role: path.resolve().name for role, path in folders.items() if path.is_dir()}
+
     def data_settings(self) -> dict[str, Any]:
         """What decides a corpus's rows beyond its sources and models, which are known by their contents."""
         return self.model_dump(

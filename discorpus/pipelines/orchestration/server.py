@@ -101,7 +101,11 @@ def _connected_to_temporary_server() -> Iterator[None]:
     # It has no UI and no triggers, so sending it logs and events would only cost time.
     EventsWorker.set_client_override(NullEventsClient)
     try:
-        with settings.temporary_settings(connection):
+        # Prefect stores a failed flow's exception, which can quote a record.
+        with (
+            tempfile.TemporaryDirectory() as results,
+            settings.temporary_settings(connection | {settings.PREFECT_LOCAL_STORAGE_PATH: results}),
+        ):
             yield
     finally:
         EventsWorker.set_client_override(None)

@@ -1,10 +1,10 @@
 """Running a step's jobs as Prefect tasks."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from prefect import task
@@ -52,9 +52,16 @@ class Workers:
                 running += 1
             if not running:
                 return
-            job, done = finished.get()
+            job, done = _next(finished)
             running -= 1
             yield job, done.result()
+
+
+def _next(queue: SimpleQueue[Result]) -> Result:
+    """Under the signal handler that Polars installs, Ctrl-C does not end a wait that has no time-out."""
+    while True:
+        with suppress(Empty):
+            return queue.get(timeout=0.2)
 
 
 @contextmanager

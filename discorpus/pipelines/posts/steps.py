@@ -104,7 +104,6 @@ class Build:
         selection.funnel.write_examples(records.parts, self.workspace.private)
         if not shards:
             raise self._nothing_left(selection.funnel)
-        models = self.annotator.describe()
         manifest = Manifest(
             kind="posts",
             inputs=self.inputs,
@@ -115,8 +114,8 @@ class Build:
                 annotated=selection.backlog.texts,
                 reused=selection.backlog.reused,
             ),
-            recipe={role: model["name"] for role, model in models.items()} | recipe.data_settings(),
-            models=models,
+            recipe=recipe.model_names() | recipe.data_settings(),
+            models=self.annotator.describe(),
             versions=_VERSIONS,
             sources=[source.entry for source in self.sources],
             shards=shards,

@@ -14,6 +14,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from discorpus.pipelines.reports.release.report import write_report
 from discorpus.pipelines.storage.atomic import flush, write_text
 from discorpus.pipelines.storage.card import dataset_card
 from discorpus.pipelines.storage.shards import is_intact, link_shard
@@ -70,6 +71,7 @@ def write_documents(release: Release, previous: Release | None) -> None:
     """Write every file of a staged release other than its shards."""
     write_text(release.path / MANIFEST_FILE, release.manifest.to_json())
     write_text(release.path / "README.md", dataset_card(release))
+    write_report(release, previous)
 
 
 def recover(workspace: Workspace) -> None:
