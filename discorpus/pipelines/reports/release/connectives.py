@@ -1,0 +1,81 @@
+"""What the report says about connective examples."""
+
+import re
+from typing import Any
+
+import polars as pl
+from markupsafe import Markup
+
+from discorpus.pipelines.reports.page import bar_chart, heat_table, section
+from discorpus.pipelines.reports.page.blocks import Section
+from discorpus.pipelines.reports.release.browser import Card, render_browser
+from discorpus.schemas.release.reader import Release
+
+_CONNECTIVES, _EXAMPLES = 25, 300
+
+
+def connective_sections(release: Release, previous: Release | None) -> list[Section]:
+    columns = "id", "explicit", "sense", "order", "connective", "arg1", "arg2", "target"
+    rows = release.scan().select(columns).collect()
+    rows = rows.with_columns(group=pl.col("sense").str.split(".").list.head(2).list.join("."))
+    senses = rows.group_by("group").agg(explicit=pl.sum("explicit"), implicit=(~pl.col("explicit")).sum())
+    senses = senses.sort("group")
+    counts = rows.group_by("connective").len().sort("len", "connective", descending=[True, False])
+    common = counts.filter(pl.col("connective") != "none").head(_CONNECTIVES)
+    pairs = {(name, sense): count for name, sense, count in rows.group_by("connective", "group").len().rows()}
+    # Each connective and sense gets an example before any gets its second, the common pairs first.
+    pair = "connective", "sense"
+    examples = rows.sample(fraction=1, shuffle=True, seed=0).sort(
+        pl.int_range(pl.len()).over(pair), pl.len().over(pair), descending=[False, True], maintain_order=True
+    )
+    return [
+        section(
+            "Senses and connectives",
+            bar_chart(
+                "Examples by sense",
+                senses["group"].to_list(),
+                {kind: senses[kind].to_list() for kind in ("explicit", "implicit")},
+                horizontal=True,
+                stacked=True,
+            ),
+            bar_chart(
+                "Commonest connectives",
+                common["connective"].to_list(),
+                {"examples": common["len"].to_list()},
+                horizontal=True,
+            ),
+            heat_table(
+                "Senses by connective",
+                ["Connective", *(sense.replace(".", " ") for sense in senses["group"])],
+                [
+                    [name, *(pairs.get((name, sense)) for sense in senses["group"])]
+                    for name in counts["connective"]
+                ],
+                note="Shaded within each row. An implicit relation has the connective none.",
+                by_row=True,
+            ),
+        ),
+        section(
+            "Examples",
+            render_browser([_card(row) for row in examples.head(_EXAMPLES).rows(named=True)], "examples", 10),
+        ),
+    ]
+
+
+def _card(row: dict[str, Any]) -> Card:
+    return Card(
+        heading=f"{row['connective']}: {row['sense']}",
+        facts=row["id"],
+        body=Markup("<p>{}</p><small>Arg1: {}<br>Arg2: {}</small>").format(
+            _marked(row), row["arg1"], row["arg2"]
+        ),
+        tags={"connective": [row["connective"]], "sense": [row["sense"]]},
+    )
+
+
+def _marked(row: dict[str, Any]) -> Markup:
+    """The target, with its connective marked where it occurs only once: a row does not hold its position."""
+    parts = re.split(rf"(?i)\b({re.escape(row['connective'])})\b", row["target"])
+    if row["explicit"] and len(parts) == 3:
+        return Markup("{}<mark>{}</mark>{}").format(*parts)
+    return Markup.escape(row["target"])
