@@ -4,6 +4,9 @@ import torch
 
 from discorpus.schemas.errors import DiscorpusError
 
+# cuDNN's attention is compiled anew for every input shape, and gave NaN gradients on padded batches.
+torch.backends.cuda.enable_cudnn_sdp(False)
+
 
 def half_precision(device_type: str) -> torch.dtype | None:
     """The 16-bit type that is fast here. Without native instructions, bf16 is far slower than fp32."""

@@ -105,8 +105,8 @@ class TextEncoder:
             gap = after_stop if ends_sentence else after_space
             if not ids:
                 gap = Gap.PARAGRAPH * CASES
-            elif "\n" in space:
-                gap = (Gap.PARAGRAPH if space.count("\n") > 1 else Gap.LINE) * CASES
+            elif space != " " and (lines := len(f"{space}.".splitlines())) > 1:
+                gap = (Gap.PARAGRAPH if lines > 2 else Gap.LINE) * CASES
             words, run_ids, run_marks, ends_sentence = split(characters)
             position += len(space)
             first_piece = len(ids)

@@ -16,6 +16,9 @@ from discorpus.schemas.tree import Discourse, Edu, Node
 
 Result = TypeVar("Result")
 
+# Bounds the memory of a degenerate text. The longest prose that we accept has about 5,000 EDUs.
+MAX_EDUS = 8000
+
 
 class Reading(NamedTuple):
     """A batch of texts after the encoder."""
@@ -86,7 +89,7 @@ class Parser:
         results: dict[int, Result] = {}
         for batch in _batches(texts, self.backend.batch_characters):
             encodings, word_scores, scorer = self.backend.read([texts[number] for number in batch])
-            edu_words = [unit_starts(scores[:, EDU_START]) for scores in word_scores]
+            edu_words = [_edu_starts(scores[:, EDU_START]) for scores in word_scores]
             decisions: list[list[Decision]] = [[] for _ in batch]
             if trees and any(len(words) > 1 for words in edu_words):
                 decisions = decode_trees([len(words) for words in edu_words], scorer(edu_words))
@@ -107,6 +110,14 @@ class Parser:
 
     def _tags(self, analysis: Analysis) -> TaggedText:
         return tagged_text(analysis.encoding, analysis.word_scores, self._lemmas)
+
+
+def _edu_starts(scores: np.ndarray) -> np.ndarray:
+    starts = unit_starts(scores)
+    if len(starts) > MAX_EDUS:
+        doubt = scores[starts[1:], 0] - scores[starts[1:], 1]
+        starts = np.sort([0, *starts[1:][doubt.argsort(kind="stable")[: MAX_EDUS - 1]]])
+    return starts
 
 
 def _batches(texts: Sequence[str], characters: int) -> Iterator[list[int]]:

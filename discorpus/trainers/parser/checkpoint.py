@@ -65,7 +65,7 @@ class Checkpoint:
         return cls(config, tokenizer, new_network(config))
 
     def save(self, folder: Path, leave_out: str | None = None) -> None:
-        """Write all that loading needs, as 16-bit floats, less the weights whose names start with `leave_out`."""
+        """Write all that loading needs in 16-bit floats, less weights whose names start with `leave_out`."""
         weights = {
             name: weight.detach().cpu().half()
             for name, weight in self.network.named_parameters()

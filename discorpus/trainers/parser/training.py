@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+from torch.nn import Dropout
 from transformers import set_seed
 
 from discorpus.annotators.hardware import best_device
@@ -17,7 +18,8 @@ from discorpus.annotators.parser.encoding import TextEncoder
 from discorpus.annotators.parser.loading import SHIPPED, Model, find_model, load_parser
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import checksum, fingerprint
-from discorpus.trainers.harness.fitting import Optimisation, discard_checkpoints, fit
+from discorpus.trainers.harness.fitting import Optimisation, fit
+from discorpus.trainers.harness.processes import is_main_process
 from discorpus.trainers.harness.runs import Run
 from discorpus.trainers.parser.checkpoint import Checkpoint
 from discorpus.trainers.parser.evaluation import evaluate_parser, fit_calibration
@@ -56,11 +58,13 @@ def train_parser(
         "lessons": lessons and checksum(lessons),
     }
     run = Run.open(out, "parser", identity)
-    if not run.finished:
-        figures = _train(run, start, documents, _usable_lessons(lessons) if lessons else None, settings)
-        run.finish(figures | {"dev": _calibrate_and_score(run.folder, held_out, best_device())})
-        discard_checkpoints(run)
-    publish_parser(run.folder, out, held_out, export)
+    with run.claimed() as unfinished:
+        if unfinished:
+            figures = _train(run, start, documents, _usable_lessons(lessons) if lessons else None, settings)
+            if is_main_process():
+                run.finish(figures | {"dev": _calibrate_and_score(run.folder, held_out, best_device())})
+        if is_main_process():
+            publish_parser(run.folder, out, held_out, export)
     return run
 
 
@@ -116,10 +120,14 @@ def _train(
     checkpoint.lemmas = lemma_table(lessons) if lessons and has_tags(lessons) else None
     checkpoint.config = replace(checkpoint.config, calibration=[])
     steps = Steps(documents, lessons, TextEncoder(checkpoint.tokenizer, checkpoint.config), settings)
-    objective = Objective(checkpoint.network, checkpoint.config, len(steps.own_labels))
+    objective = Objective(checkpoint.network, checkpoint.config, len(steps.own_labels), settings)
     transformer = checkpoint.network.pieces.transformer
     if not lessons:  # A treebank has too few words to move their embeddings usefully.
         transformer.get_input_embeddings().requires_grad_(False)
+    else:  # There are too many lessons to overfit, so dropout would only slow learning.
+        for module in transformer.modules():
+            if isinstance(module, Dropout):
+                module.p = 0.0
     in_encoder = set(transformer.parameters())
     learning = [weight for weight in objective.parameters() if weight.requires_grad]
     groups: list[dict[str, Any]] = [
@@ -137,7 +145,8 @@ def _train(
         seed=settings.seed,
     )
     figures = fit(objective, run, optimisation, steps, _only_batch, groups)
-    checkpoint.save(run.folder)
+    if is_main_process():
+        checkpoint.save(run.folder)
     return figures
 
 

@@ -16,7 +16,9 @@ from discorpus.annotators.parser.encoding import Encoding, TextEncoder
 from discorpus.annotators.parser.parser import Reading
 
 # How much padding costs as much as one more call of the encoder.
-_PADDING_WORTH_A_CALL = {"cpu": 64, "cuda": 6000}
+_PADDING_WORTH_A_CALL = {"cpu": 64, "cuda": 3500}
+# cuBLAS searches for a kernel whenever it meets a new shape.
+_LENGTH_MULTIPLE = {"cpu": 1, "cuda": 32}
 
 
 def encode_pieces(
@@ -28,7 +30,7 @@ def encode_pieces(
     lengths = [window.shape[1] for window in windows]
     states, scores, places, rows = [], [], {}, 0
     for group in _similar_lengths(lengths, _PADDING_WORTH_A_CALL[device.type]):
-        longest = lengths[group[0]]
+        longest = lengths[group[0]] + -lengths[group[0]] % _LENGTH_MULTIPLE[device.type]
         padded = np.zeros((3, len(group), longest), np.int64)
         for row, number in enumerate(group):
             padded[:2, row, : lengths[number]] = windows[number]

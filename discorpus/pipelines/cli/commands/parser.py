@@ -35,6 +35,12 @@ def train_parser(
     lesson_ratio: Annotated[
         float, Option(min=0, help="Lesson words per treebank word.")
     ] = DEFAULTS.lesson_ratio,
+    boundary_weight: Annotated[
+        float, Option(min=0, help="Of EDU boundaries in the loss.")
+    ] = DEFAULTS.boundary_weight,
+    activation_limit: Annotated[
+        float | None, Option(min=0, help="Train away outliers above this, for int8.")
+    ] = None,
     window: Annotated[int, Option(min=16, help="Pieces that a new encoder reads at once.")] = DEFAULTS.window,
     layers: Annotated[int | None, Option(min=1, help="Keep only a new encoder's first layers.")] = None,
     lora_rank: Annotated[int, Option(min=0, help="Train a LoRA adapter over a new encoder.")] = 0,
@@ -53,6 +59,8 @@ def train_parser(
         head_learning_rate=head_learning_rate,
         step_words=step_words,
         lesson_ratio=lesson_ratio,
+        boundary_weight=boundary_weight,
+        activation_limit=activation_limit,
         window=window,
         layers=layers,
         lora_rank=lora_rank,

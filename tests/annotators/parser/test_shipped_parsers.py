@@ -1,0 +1,78 @@
+import shutil
+
+import pytest
+
+from discorpus import DiscorpusError
+from discorpus.annotators.parser import parser as parser_module
+from discorpus.annotators.parser.loading import SHIPPED, find_model, load_parser
+from discorpus.schemas.subtrees import check_discourse
+from discorpus.trainers.parser.evaluation import evaluate_parser
+from discorpus.trainers.parser.treebanks import read_treebanks
+
+PLAIN_CASES = [
+    (["If it rains tomorrow,", "we will stay at home."], "Condition", "SN"),
+    (["The manager said", "that the shop would close early."], "Attribution", "SN"),
+    (["She saved every penny", "to buy a new bicycle."], "Enablement", "NS"),
+    (["Although the film was long,", "we enjoyed it."], "Contrast", "SN"),
+]
+
+
+@pytest.fixture(scope="module")
+def parser():
+    return load_parser(find_model("default"))
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_plain_relations_are_found(name):
+    parsed = load_parser(find_model(name)).parse([" ".join(edus) for edus, _, _ in PLAIN_CASES])
+    assert [
+        ([each.text[start:end] for start, end in each.edus], each.tree[0].relation, each.tree[0].nuclearity)
+        for each in parsed
+    ] == PLAIN_CASES
+
+
+def test_sentences_are_found_without_case_or_punctuation(parser):
+    edus = ["i went to the store", "because we were out of milk", "but it was closed"]
+    (parsed,) = parser.parse([" ".join(edus)])
+    assert [parsed.text[start:end] for start, end in parsed.edus] == edus
+
+
+def test_the_tagging_heads_give_lemmas_chunks_and_entities(parser):
+    (tagged,) = parser.tag(["The children bought red apples in New York. They were cheap."])
+    content = [(lemma, tag) for lemma, tag in zip(tagged.lemmas, tagged.tags, strict=True) if tag]
+    assert content[:4] == [("child", "NOUN"), ("buy", "VERB"), ("red", "ADJ"), ("apple", "NOUN")]
+    assert (tagged.sentences, tagged.entities) == ([0, 9], [(6, 8)])
+    assert tagged.chunks == [(0, 2), (3, 5), (6, 8), (9, 10)]
+
+
+def test_a_text_past_the_edu_limit_keeps_its_surest_boundaries(parser, monkeypatch):
+    monkeypatch.setattr(parser_module, "MAX_EDUS", 20)
+    (parsed,) = parser.parse(["I ran home. " * 200])
+    check_discourse(parsed)
+    assert len(parsed.edus) == 20
+
+
+@pytest.mark.parametrize(("name", "megabytes"), [("default", 50), ("accurate", 15)])
+def test_shipped_models_stay_small(name, megabytes):
+    assert sum(file.stat().st_size for file in SHIPPED[name].iterdir()) < megabytes * 1e6
+
+
+@pytest.mark.parametrize("file", ["parser.json", "pieces.onnx", "tokenizer.json", "lemmas.json"])
+def test_a_damaged_model_is_an_error(tmp_path, file):
+    folder = shutil.copytree(SHIPPED["default"], tmp_path / "damaged")
+    (folder / file).write_bytes((folder / file).read_bytes()[:300])
+    with pytest.raises(DiscorpusError, match="damaged"):
+        load_parser(find_model(str(folder)))
+
+
+def test_an_unknown_name_lists_the_choices():
+    with pytest.raises(DiscorpusError, match="default, accurate"):
+        find_model("acurate")
+
+
+def test_accuracy_on_gum_dev(parser, real_data):
+    scores = evaluate_parser(parser, read_treebanks([real_data / "gum"], "dev"))
+    assert scores["texts"] == 200
+    assert scores["seg"] >= 93 and scores["span"] >= 66 and scores["full"] >= 39
+    assert all(abs(band["confidence"] - band["right"]) < 0.1 for band in scores["by_confidence"])
+    assert scores["by_share_kept"][2]["full"] > scores["full"] + 3

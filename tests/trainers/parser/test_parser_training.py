@@ -1,0 +1,165 @@
+import json
+import random
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import torch
+from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
+
+from discorpus import DiscorpusError, write_tree
+from discorpus.annotators.parser.backends.torch_backend import TorchBackend, encode_edus, encode_pieces
+from discorpus.annotators.parser.encoding import TextEncoder
+from discorpus.annotators.parser.loading import SHIPPED, find_model, load_parser
+from discorpus.annotators.parser.parser import Parser
+from discorpus.schemas.tree import Discourse, Edu, Node
+from discorpus.trainers.parser.checkpoint import Checkpoint
+from discorpus.trainers.parser.examples import gold_example, roughened
+from discorpus.trainers.parser.scoring import score
+from discorpus.trainers.parser.settings import ParserSettings
+from discorpus.trainers.parser.teaching import teach
+from discorpus.trainers.parser.training import train_parser
+
+CLAUSES = [
+    f"{who} {did}" for who in ("dogs", "cats", "we", "they") for did in ("ran", "slept", "ate", "left")
+]
+RELATION_OF = {"because": ("Cause", "NS"), "but": ("Contrast", "NN")}
+
+
+def toy_discourse(seed):
+    """Two sentences, each of two clauses whose relation follows from the word between them."""
+    draw = random.Random(seed)
+    links = draw.choices(list(RELATION_OF), k=2)
+    parts = [part for link in links for part in (draw.choice(CLAUSES), f"{link} {draw.choice(CLAUSES)}.")]
+    starts = np.cumsum([0, *(len(part) + 1 for part in parts)]).tolist()
+    tree = [
+        Node(0, 1, 3, "", "Joint", "NN"),
+        Node(0, 0, 1, "L", *RELATION_OF[links[0]]),
+        Node(2, 2, 3, "R", *RELATION_OF[links[1]]),
+    ]
+    return Discourse(" ".join(parts), [Edu(starts[n], starts[n + 1] - 1) for n in range(4)], tree)
+
+
+UNSEEN = [toy_discourse(seed) for seed in range(100, 120)]
+
+
+def full_score(folder):
+    return score(UNSEEN, load_parser(find_model(str(folder))).parse([each.text for each in UNSEEN]))["full"]
+
+
+@pytest.fixture(scope="module")
+def treebank(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("treebank")
+    for seed in range(40):
+        write_tree(toy_discourse(seed), folder / f"{seed}.{'rs3' if seed % 2 else 'dis'}")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def encoder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("encoder")
+    torch.manual_seed(0)
+    BertModel(
+        BertConfig(hidden_size=32, num_hidden_layers=1, num_attention_heads=2, intermediate_size=64)
+    ).save_pretrained(folder)
+    special = {f"{name}_token": f"[{name.upper()}]" for name in ("cls", "sep", "unk")}
+    tokenizer_file = str(SHIPPED["default"] / "tokenizer.json")
+    PreTrainedTokenizerFast(tokenizer_file=tokenizer_file, **special).save_pretrained(folder)
+    return str(folder)
+
+
+def quick(model, **changes):
+    return ParserSettings(
+        **{"model": model, "max_steps": 60, "step_words": 60, "learning_rate": 3e-3} | changes
+    )
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory, treebank, encoder):
+    out = tmp_path_factory.mktemp("parser")
+    return out, train_parser([treebank], out, quick(encoder))
+
+
+def test_a_toy_grammar_is_learnt_and_survives_quantising(trained):
+    out, run = trained
+    assert (out / "pieces.onnx").exists()
+    assert full_score(out) == full_score(run.folder) == 100
+
+
+def test_a_finished_run_is_not_repeated(trained, treebank, encoder):
+    out, run = trained
+    written = (run.folder / "weights.safetensors").stat().st_mtime_ns
+    assert train_parser([treebank], out, quick(encoder)) == run
+    assert (run.folder / "weights.safetensors").stat().st_mtime_ns == written
+
+
+def test_evaluate_prints_scores(trained, treebank, cli):
+    scores = json.loads(cli("evaluate", "parser", treebank, "--parser", trained[0]).stdout)
+    assert (scores["texts"], scores["seg"], scores["full"]) == (40, 100, 100)
+
+
+def test_an_adapter_leaves_the_base_weights_out(tmp_path, treebank, encoder):
+    train_parser([treebank], tmp_path, quick(encoder, lora_rank=4))
+    assert full_score(tmp_path) == 100
+    assert b"word_embeddings" not in (tmp_path / "weights.safetensors").read_bytes()
+
+
+def test_a_student_learns_trees_and_tags_from_lessons(tmp_path, trained, encoder):
+    pq.write_table(
+        pa.table({"text": [toy_discourse(n).text for n in range(60)] + [" "]}), tmp_path / "t.parquet"
+    )
+    teach(
+        [tmp_path / "t.parquet"],
+        tmp_path / "lessons.parquet",
+        [str(trained[0]), str(trained[1].folder), "spacy"],
+    )
+    # The one gold tree has no Cause, so only the lessons can teach it.
+    gold = next(each for each in map(toy_discourse, range(40)) if "because" not in each.text)
+    write_tree(gold, tmp_path / "gold.rs3")
+    settings = quick(encoder, lesson_ratio=5, activation_limit=4)
+    train_parser([tmp_path / "gold.rs3"], tmp_path / "student", settings, tmp_path / "lessons.parquet")
+    assert full_score(tmp_path / "student") == 100
+    (tagged,) = load_parser(find_model(str(tmp_path / "student"))).tag(["dogs ran but cats slept."])
+    assert tagged.lemmas == ["dog", "run", "but", "cat", "sleep", "."]
+
+
+def test_a_folder_of_other_files_is_not_written_into(tmp_path, treebank, encoder):
+    (tmp_path / "tokenizer.json").write_text("mine")
+    with pytest.raises(DiscorpusError, match="empty or new folder"):
+        train_parser([treebank], tmp_path, quick(encoder))
+
+
+def test_roughening_keeps_every_offset():
+    gold = toy_discourse(0)
+    example = gold_example(gold, ["x"] * 3, {"x": 0})
+    texts = {roughened(example, random.Random(seed)).text for seed in range(40)}
+    assert len(texts) > 3
+    assert all(
+        text[start : end - 1] == gold.text[start : end - 1] for text in texts for start, end in gold.edus
+    )
+
+
+def test_the_shipped_graphs_load_back_into_torch():
+    model = find_model("default")
+    checkpoint = Checkpoint.load(model)
+    encoder = TextEncoder(checkpoint.tokenizer, model.config)
+    texts = ["If it rains, we will stay at home.", "She said that she had left because it was late."]
+    parsers = Parser(TorchBackend(checkpoint.network, model.config, encoder, "cpu")), load_parser(model)
+    assert score(*(parser.parse(texts) for parser in parsers))["full"] == 100
+
+
+def test_padded_batches_give_the_scores_of_single_texts(trained):
+    checkpoint = Checkpoint.load(find_model(str(trained[1].folder)))
+    network, encoder = checkpoint.network.eval(), TextEncoder(checkpoint.tokenizer, checkpoint.config)
+
+    def scores(texts, edu_words, triples):
+        encodings = list(map(encoder.encode, texts))
+        states, _ = encode_pieces(network, checkpoint.config, encodings)
+        table = encode_edus(network, states, encodings, list(map(np.array, edu_words)))
+        return network.splits(table, torch.tensor(triples))
+
+    text = "we ran but they left because cats ate."
+    alone = scores([text], [[0, 2, 5]], [[0, 0, 2], [0, 1, 2]])
+    together = scores(["dogs ate. " * 90, text], [[0, 3, 6, 9, 12], [0, 2, 5]], [[5, 5, 7], [5, 6, 7]])
+    assert torch.allclose(alone, together, atol=1e-4)
