@@ -1,0 +1,1 @@
+"""From the posts of a release to batches."""

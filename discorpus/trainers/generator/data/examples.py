@@ -1,0 +1,88 @@
+"""Cutting posts, and their plans, to the limits (text, tree and keyphrases stay aligned)."""
+
+import random
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+
+from discorpus.schemas.post import Post
+from discorpus.schemas.subtrees import maximal_spans, subtree
+from discorpus.schemas.tree import Discourse
+from discorpus.trainers.generator.data.vocabulary import Vocabulary
+from discorpus.trainers.generator.plans.plan import Example, Phrase, Plan
+from discorpus.trainers.generator.settings import Columns, Limits, Parts
+
+_WORD = re.compile(r"\w+")
+
+
+@dataclass(frozen=True)
+class Cutter:
+    vocabulary: Vocabulary
+    parts: Parts
+    limits: Limits
+    columns: Columns
+
+    def examples(self, post: Post, chance: random.Random | None = None) -> list[Example]:
+        """The post's largest subtrees that fit, in text order. Lone EDUs have no tree, and are left out."""
+
+        def fits(first: int, last: int) -> bool:
+            text = post.text[post.edus[first].start : post.edus[last].end]
+            return last - first < self.limits.edus and self.vocabulary.fits(text, self.limits.text_tokens)
+
+        phrases = self._phrases(post)
+        title = (post.title or "") if self.parts.title else ""
+        claim = self._claim(post, chance or random.Random(post.id)) if self.parts.claim else ""
+        examples = []
+        for first, last in maximal_spans(post, fits):
+            if first < last:
+                piece = subtree(post, first, last)
+                own = [Phrase(text, edu - first) for text, edu in phrases if first <= edu <= last]
+                plan = self.fitted(Plan(tuple(piece.tree), own, title, claim))
+                examples.append(Example(post.id, plan, piece.text, piece.edus))
+        return examples
+
+    def fitted(self, plan: Plan) -> Plan:
+        """The plan without its last keyphrases and the ends of its title and claim, where they do not fit."""
+        phrases, room = [], self.limits.keyphrase_tokens
+        for phrase in plan.keyphrases:
+            room -= 1 + len(self.vocabulary.phrase(phrase.text))
+            if room < 0:
+                break
+            phrases.append(phrase)
+        title, claim = (
+            text and self.vocabulary.shortened(text, self.limits.title_tokens)
+            for text in (plan.title, plan.claim)
+        )
+        return replace(plan, keyphrases=tuple(phrases), title=title, claim=claim)
+
+    def _phrases(self, post: Post) -> list[tuple[str, int]]:
+        if not self.parts.keyphrases:
+            return []
+        if self.columns.keyphrases == "keyphrases":
+            return [(phrase.text, phrase.edu) for phrase in post.keyphrases]
+        return place_phrases(_strings(post.extra[self.columns.keyphrases]), post)
+
+    def _claim(self, post: Post, chance: random.Random) -> str:
+        return chance.choice(_strings(post.extra[self.columns.claim]) or [""])
+
+
+def place_phrases(phrases: Iterable[str], discourse: Discourse) -> list[tuple[str, int]]:
+    """Each phrase with the EDU that shares its longest run of words, the leftmost on a tie, if any does."""
+    edus = [
+        SequenceMatcher(None, (), _WORD.findall(discourse.text[start:end].lower()), autojunk=False)
+        for start, end in discourse.edus
+    ]
+    placed = []
+    for phrase in dict.fromkeys(phrases):
+        words = _WORD.findall(phrase.lower())
+        for edu in edus:
+            edu.set_seq1(words)
+        runs = [edu.find_longest_match().size for edu in edus]
+        if any(runs):
+            placed.append((phrase, runs.index(max(runs))))
+    return placed
+
+
+def _strings(value: str | Sequence[str | None] | None) -> list[str]:
+    return [text for text in ([value] if isinstance(value, str) else value or ()) if text]

@@ -1,0 +1,72 @@
+"""Batches of examples that are about equally long."""
+
+import random
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from torch import Tensor
+from torch.utils.data import get_worker_info
+
+from discorpus.schemas.release.reader import Release
+from discorpus.trainers.generator.data.examples import Cutter
+from discorpus.trainers.generator.data.layout import Layout, Row, rounded_up
+from discorpus.trainers.generator.data.partial import partial_plan
+from discorpus.trainers.generator.data.posts import shuffled_posts
+from discorpus.trainers.generator.plans.plan import Example
+
+SAMPLED_POSTS = 300
+
+
+def batches(
+    examples: Iterable[Example], layout: Layout, tokens: int, withhold: float = 0, seed: object = 0
+) -> Iterator[dict[str, Tensor]]:
+    """Each has at most `tokens` slots, or one example."""
+    chance = random.Random(str(seed))
+    waiting: dict[int, list[Row]] = defaultdict(list)
+    for example in examples:
+        plan = partial_plan(example.plan, withhold, chance)
+        row = layout.row(example._replace(plan=plan))
+        # A model without trees leaves room for them, so that it meets the same batches as one with them.
+        length = rounded_up(len(row.slots) + (0 if layout.parts.tree else len(plan.tree)))
+        waiting[length].append(row)
+        if (len(waiting[length]) + 1) * length > tokens:
+            yield layout.batch(waiting.pop(length))
+    yield from map(layout.batch, waiting.values())
+
+
+@dataclass
+class TrainingStream:
+    """The train split, shuffled and withheld from anew in each epoch. Each loader process takes a share."""
+
+    release: Release
+    cutter: Cutter
+    layout: Layout
+    batch_tokens: int
+    withhold: float
+    seed: int
+    exclude: Collection[str] = ()
+    epoch: int = 0
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __iter__(self) -> Iterator[dict[str, Tensor]]:
+        worker = get_worker_info()
+        share = (worker.id, worker.num_workers) if worker else (0, 1)
+        posts = shuffled_posts(self.release, "train", (self.seed, self.epoch), self.exclude, share)
+        seed = str((self.seed, self.epoch, share))
+        chance = random.Random(seed)
+        examples = (example for post in posts for example in self.cutter.examples(post, chance))
+        return batches(examples, self.layout, self.batch_tokens, self.withhold, seed)
+
+    def batches_an_epoch(self) -> int:
+        """Counted for a small corpus, and estimated from a sample for a larger one."""
+        posts = self.release.manifest.rows("train")
+        if posts <= SAMPLED_POSTS:
+            return sum(1 for _ in self)
+        sample = list(islice(shuffled_posts(self.release, "train", self.seed, self.exclude), SAMPLED_POSTS))
+        rows = [self.layout.row(example) for post in sample for example in self.cutter.examples(post)]
+        shares = sum(1 / max(self.batch_tokens // rounded_up(len(row.slots)), 1) for row in rows)
+        return round(shares * posts / SAMPLED_POSTS) or int(bool(rows))

@@ -1,0 +1,1 @@
+"""Writing text, a token at a time."""

@@ -1,0 +1,139 @@
+"""A `transformers` causal language model that reads a plan before its text."""
+
+import inspect
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from discorpus.trainers.generator.data.layout import NO_TARGET, Kind, Slots, rounded_up
+from discorpus.trainers.generator.model.attention import additive, has_tree, visible
+from discorpus.trainers.generator.model.embeddings import Heading, NodeEmbeddings, new_table
+from discorpus.trainers.generator.model.signposts import BoundaryHead, Signposts
+from discorpus.trainers.generator.settings import Limits, Parts
+
+# A matrix product with GPT-2's 50,257 columns cannot use a GPU's fastest kernels.
+VOCABULARY_MULTIPLE = 64
+
+
+def cache_argument(model: nn.Module) -> str:
+    """Its name differs between versions of `transformers` 5."""
+    return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+
+
+class Additions(nn.Module):
+    """Every weight that the language model does not bring."""
+
+    def __init__(self, tokens: nn.Embedding, positions: nn.Embedding | None, parts: Parts, limits: Limits):
+        super().__init__()
+        width = tokens.embedding_dim
+        # The markers are not in the vocabulary, so they can never be written.
+        self.markers = new_table(len(Kind), width)
+        self.nodes = NodeEmbeddings(limits.path_steps, width)
+        for name in "relations", "nuclearity", "positions":
+            getattr(self.nodes, name).requires_grad_(parts.tree and getattr(parts, name))
+        signposted = parts.tree and parts.attention and parts.signposts
+        self.signposts = Signposts(parts, limits.edus, width) if signposted else None
+        self.boundaries = BoundaryHead(width) if parts.tree else None
+        kinds = [name for name in ("title", "claim") if getattr(parts, name)]
+        self.headings = nn.ModuleDict(
+            {name: Heading(tokens, positions, limits.title_tokens) for name in kinds}
+        )
+
+
+class Network(nn.Module):
+    def __init__(self, language_model: Any, parts: Parts, limits: Limits, row_dropout: float = 0) -> None:
+        super().__init__()
+        self.parts, self.limits, self.row_dropout = parts, limits, row_dropout
+        # Kept out of the module tree, where a tied head would put one tensor in checkpoints twice.
+        self.__dict__["language_model"] = language_model
+        self.body = language_model.base_model
+        head = language_model.get_output_embeddings()
+        self.own_head = nn.ParameterList(each for each in head.parameters() if each is not self.tokens.weight)
+        self.additions = Additions(self.tokens, self.positions, parts, limits)
+        self._cache_argument = cache_argument(self.body)
+
+    @property
+    def tokens(self) -> nn.Embedding:
+        return self.body.get_input_embeddings()
+
+    @property
+    def positions(self) -> nn.Embedding | None:
+        """GPT-2's position table. In a rotary model, slots without a position simply all stand at 0."""
+        return getattr(self.body, "wpe", None)
+
+    def forward(self, slots: Tensor, steps: Tensor, sources: Tensor, targets: Tensor) -> dict[str, Tensor]:
+        """The loss for each text token, and the sums that it comes from."""
+        fields = Slots(*slots.unbind(-1))
+        states = self.read(fields, steps).flatten(0, 1).index_select(0, sources)
+        real = targets != NO_TARGET
+        words = functional.cross_entropy(self._training_logits(states).float(), targets, reduction="sum")
+        boundaries = torch.zeros_like(words)
+        if self.additions.boundaries:
+            scores = self.additions.boundaries(states, self.tokens(targets.clamp(min=0)))
+            opens = fields.opens.flatten()[sources + 1].float()
+            counted = (real & has_tree(fields)[sources // slots.shape[1]]).float()
+            boundaries = functional.binary_cross_entropy_with_logits(scores, opens, counted, reduction="sum")
+        tokens = real.sum()
+        return {
+            "loss": (words + boundaries) / tokens,
+            "words": words,
+            "boundaries": boundaries,
+            "tokens": tokens,
+        }
+
+    def read(self, slots: Slots, steps: Tensor, cache: Any = None) -> Tensor:
+        """The last layer's state at every slot."""
+        mask = additive(visible(slots, slots, self.parts.attention), self.tokens.weight.dtype)
+        return self.transform(self.embed(slots, steps), slots.position, mask, cache)
+
+    def transform(self, embedded: Tensor, position: Tensor, mask: Tensor, cache: Any = None) -> Tensor:
+        caching = {"use_cache": cache is not None, self._cache_argument: cache}
+        return self.body(
+            inputs_embeds=embedded, position_ids=position, attention_mask=mask[:, None], **caching
+        ).last_hidden_state
+
+    def logits(self, states: Tensor) -> Tensor:
+        """In full precision: GPT-2's lie near -100, where 16 bits cannot tell them apart."""
+        with torch.autocast(states.device.type, enabled=False):
+            return self.language_model.get_output_embeddings()(states.float())
+
+    def embed(self, slots: Slots, steps: Tensor) -> Tensor:
+        added, parts = self.additions, self.parts
+        kind = slots.kind[..., None]
+        is_node, is_text = kind == Kind.NODE, kind == Kind.TEXT
+        embedded = self.tokens(slots.token)
+        for name, heading in added.headings.items():
+            embedded = torch.where(kind == Kind[name.upper()], heading.tokens(slots.token), embedded)
+        if self.training and self.row_dropout:
+            rows = functional.dropout(embedded.new_ones(self.tokens.num_embeddings, 1), self.row_dropout)
+            embedded = embedded * torch.where(is_text, 1.0, rows[slots.token])
+        is_marker = (slots.position[..., None] == 0) & ~is_text
+        embedded = torch.where(is_marker, added.markers(slots.kind) * ~is_node, embedded)
+        if parts.tree and parts.relations:
+            embedded = embedded + added.nodes.relations(slots.relation) * is_node
+        if parts.tree and parts.nuclearity:
+            embedded = embedded + added.nodes.nuclearity(slots.nuclearity) * is_node
+        if parts.tree and parts.positions:
+            embedded = embedded + added.nodes.positions(steps) * (is_node | (kind == Kind.PHRASE))
+        if added.signposts:
+            signs = added.signposts(slots).take_along_dim(slots.first[..., None], 1)
+            embedded = embedded + (signs + added.signposts.opening(slots.opens)) * is_text
+        if self.positions is not None:
+            # The body adds its position table to every slot, so it is taken off where it does not belong.
+            embedded = embedded - self.positions(slots.position) * ~(is_text | (kind == Kind.PHRASE))
+            for name, heading in added.headings.items():
+                embedded = embedded + heading.placed(slots.position) * (kind == Kind[name.upper()])
+        return embedded
+
+    def _training_logits(self, states: Tensor) -> Tensor:
+        if not torch.is_autocast_enabled(states.device.type):
+            return self.logits(states)
+        head = self.language_model.get_output_embeddings()
+        size = len(head.weight)
+        # Centring leaves the probabilities as they are, and brings the logits to where 16 bits are exact enough.
+        weight = (head.weight - head.weight.detach().mean(0)).to(torch.get_autocast_dtype(states.device.type))
+        weight = functional.pad(weight, (0, 0, 0, rounded_up(size, VOCABULARY_MULTIPLE) - size))
+        logits = functional.linear(states, weight)[:, :size]
+        return logits if head.bias is None else logits + head.bias

@@ -1,0 +1,67 @@
+"""Two additions to the paper, which tie each text token to its EDU."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from discorpus.trainers.generator.data.layout import Kind, Slots
+from discorpus.trainers.generator.model.attention import has_tree
+from discorpus.trainers.generator.model.embeddings import new_table
+from discorpus.trainers.generator.plans.plan import NUCLEARITY_NUMBERS, RELATION_NUMBERS
+from discorpus.trainers.generator.settings import Parts
+
+LABELS = len(RELATION_NUMBERS) * len(NUCLEARITY_NUMBERS)
+ROLES = 5
+MOST_COUNTED = 8
+BOUNDARY_WIDTH = 256
+
+
+class Signposts(nn.Module):
+    """For each EDU, the labels of the nodes that begin, split or end beside it, and how many EDUs follow.
+
+    Attention alone shows two sibling EDUs the same nodes, and hides a node until its first word is written,
+    which is too late for the "If" of a Condition.
+    """
+
+    def __init__(self, parts: Parts, edus: int, width: int) -> None:
+        super().__init__()
+        self._parts, self._edus = parts, edus
+        self.labels = new_table(ROLES * LABELS, width)
+        self.sizes = new_table(ROLES * MOST_COUNTED, width)
+        self.following = new_table(MOST_COUNTED + 1, width)
+        self.opening = new_table(2, width)
+
+    def forward(self, slots: Slots) -> Tensor:
+        """A table of shape (texts, EDUs, width), which is zero for a text without a tree."""
+        nodes = Slots(*(field[:, 1 : self._edus] for field in slots))
+        edu = torch.arange(self._edus, device=slots.kind.device)[:, None]
+        first, last = nodes.first[:, None], nodes.last[:, None]
+        split = edu[: first.shape[2]].T.expand_as(first)  # The nodes stand in the order of their splits.
+        roles = torch.stack([first == edu, split == edu - 1, split == edu, last == edu, first == edu + 1], 2)
+        roles &= (nodes.kind == Kind.NODE)[:, None, None]
+        label = nodes.relation * self._parts.relations * len(NUCLEARITY_NUMBERS)
+        label = label + nodes.nuclearity * self._parts.nuclearity
+        size = (nodes.last - nodes.first).clamp(1, MOST_COUNTED) - 1
+        role = torch.arange(ROLES, device=edu.device)[:, None]
+        signs = self.labels(role * LABELS + label[:, None]) + self.sizes(role * MOST_COUNTED + size[:, None])
+        following = self.following((slots.last[:, :1] - edu.T).clamp(0, MOST_COUNTED))
+        table = roles.flatten(2).to(signs.dtype) @ signs.flatten(1, 2) + following
+        return table * has_tree(slots)[:, None, None]
+
+
+class BoundaryHead(nn.Module):
+    """Whether a token starts a new EDU, from the state that predicted it.
+
+    The segmenter needs the words after a boundary to find it, but the mask must move at the first of them.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.hidden = nn.Linear(2 * width, BOUNDARY_WIDTH)
+        self.score = nn.Linear(BOUNDARY_WIDTH, 1)
+        nn.init.constant_(self.score.bias, -2.0)
+
+    def forward(self, states: Tensor, tokens: Tensor) -> Tensor:
+        # A few of GPT-2's dimensions are a hundred times the others, and would drown them.
+        features = torch.cat([states.tanh(), functional.layer_norm(tokens, tokens.shape[-1:])], -1)
+        return self.score(functional.gelu(self.hidden(features))).squeeze(-1).float()

@@ -1,0 +1,125 @@
+"""Making a network from a pretrained model, and keeping it in a folder."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file, save_file
+from tokenizers import Tokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+from discorpus.schemas.errors import DiscorpusError
+from discorpus.trainers.generator.data.vocabulary import Vocabulary
+from discorpus.trainers.generator.model.attention import additive
+from discorpus.trainers.generator.model.network import Network
+from discorpus.trainers.generator.settings import Limits, Parts
+from discorpus.trainers.harness.runs import read_json, write_json
+
+FORMAT_VERSION = 1
+CONFIG_FILE = "generator.json"
+LANGUAGE_MODEL = "language-model"
+ADDITIONS_FILE = "additions.safetensors"
+TOKENIZER_FILE = "tokenizer.json"
+
+
+def is_generator(model: str | Path) -> bool:
+    return (Path(model) / CONFIG_FILE).is_file()
+
+
+def new_network(model: str, parts: Parts, limits: Limits) -> tuple[Network, Vocabulary]:
+    """From a language model, or from a generator, whose weights carry over wherever both have the part."""
+    if is_generator(model):
+        earlier, vocabulary = load_network(Path(model))
+        if (
+            limits.path_steps != earlier.limits.path_steps
+            or limits.title_tokens != earlier.limits.title_tokens
+        ):
+            raise DiscorpusError(f"To go on from {model}, keep its path_steps and title_tokens limits.")
+        network = Network(earlier.language_model, parts, limits)
+        network.additions.load_state_dict(earlier.additions.state_dict(), strict=False)
+    else:
+        wanted = "a causal language model's hub name or folder, or a generator's run"
+        language_model, tokenizer = pretrained_model(model, _language_model, wanted)
+        end = tokenizer.eos_token_id
+        if end is None:
+            raise DiscorpusError(f"'{model}' has no end-of-text token. Give a causal model, such as GPT-2.")
+        start = end if tokenizer.bos_token_id is None else tokenizer.bos_token_id
+        vocabulary = Vocabulary(tokenizer.backend_tokenizer, start, end)
+        network = Network(language_model, parts, limits)
+    _check_usable(network, model)
+    return network, vocabulary
+
+
+def pretrained_model(name: str, load: Callable[[str], Any], wanted: str) -> tuple[Any, Any]:
+    """The model and its tokeniser."""
+    try:
+        return load(name), AutoTokenizer.from_pretrained(name)
+    except (OSError, ValueError) as error:
+        raise DiscorpusError(
+            f"Cannot load the model '{name}': {str(error).splitlines()[0]} Give {wanted}."
+        ) from error
+
+
+def save_network(network: Network, vocabulary: Vocabulary, folder: Path) -> None:
+    network.language_model.save_pretrained(folder / LANGUAGE_MODEL)
+    save_file(network.additions.state_dict(), folder / ADDITIONS_FILE)
+    vocabulary.tokenizer.save(str(folder / TOKENIZER_FILE))
+    shape = {"parts": asdict(network.parts), "limits": asdict(network.limits)}
+    tokens = {"start": vocabulary.start, "end": vocabulary.end}
+    write_json(folder / CONFIG_FILE, {"format_version": FORMAT_VERSION, **shape, **tokens})
+
+
+def stored_shape(folder: Path) -> tuple[Parts, Limits]:
+    config = read_json(folder / CONFIG_FILE)
+    if config["format_version"] > FORMAT_VERSION:
+        raise DiscorpusError(f"{folder} was written by a later discorpus. Upgrade discorpus.")
+    return Parts(**config["parts"]), Limits(**config["limits"])
+
+
+def load_network(folder: Path) -> tuple[Network, Vocabulary]:
+    shape, config = stored_shape(folder), read_json(folder / CONFIG_FILE)
+    try:
+        network = Network(_language_model(folder / LANGUAGE_MODEL), *shape)
+        network.additions.load_state_dict(load_file(folder / ADDITIONS_FILE))
+        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+    except Exception as error:  # The libraries underneath raise bare `Exception`s for damaged files.
+        raise DiscorpusError(
+            f"Cannot load the generator in {folder}: {error}. Restore the folder, or delete it and train again."
+        ) from error
+    return network.eval(), Vocabulary(tokenizer, config["start"], config["end"])
+
+
+def _language_model(name: str | Path) -> Any:
+    config = AutoConfig.from_pretrained(name)
+    if getattr(config, "activation_function", None) == "gelu_new":
+        config.activation_function = "gelu_pytorch_tanh"  # The same function, in one kernel.
+    return AutoModelForCausalLM.from_pretrained(name, config=config, dtype=torch.float32)
+
+
+@torch.no_grad()
+def _check_usable(network: Network, name: str) -> None:
+    """Refuse a model that would ignore the mask, or that does more to its logits than one linear layer."""
+    positions = getattr(network.language_model.config, "max_position_embeddings", None)
+    if positions is not None and positions < network.limits.text_tokens + 2:
+        raise DiscorpusError(
+            f"'{name}' reads {positions} tokens. Set the text limit to {positions - 2} or less."
+        )
+    unusable = DiscorpusError(
+        f"'{name}' cannot be a generator: it must take its attention mask as given, and end in a plain linear "
+        "head. Models of the GPT-2 and Llama families do."
+    )
+    network.language_model.eval()
+    ids, position = torch.tensor([[5, 6, 7], [5, 8, 7]]), torch.arange(3).expand(2, 3)
+    causal = torch.ones(2, 3, 3, dtype=torch.bool).tril()
+    try:
+        plain, blinkered = (
+            network.logits(network.transform(network.tokens(ids), position, additive(seen, torch.float32)))
+            for seen in (causal, causal & (position != 1)[:, None])
+        )
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise unusable from error
+    same_logits = torch.allclose(plain, network.language_model(ids).logits, 1e-4, 1e-3)
+    if not (same_logits and torch.allclose(blinkered[0, 2], blinkered[1, 2], 1e-4, 1e-3)):
+        raise unusable

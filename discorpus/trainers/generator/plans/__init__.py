@@ -1,0 +1,1 @@
+"""What a text is asked to be. Nothing here needs torch."""

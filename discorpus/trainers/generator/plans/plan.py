@@ -1,0 +1,116 @@
+"""The shape and content that a text is asked to have."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.subtrees import check_discourse
+from discorpus.schemas.tree import NUCLEARITIES, RELATIONS, Discourse, Edu, Node
+
+NULL = "Null"
+"""The relation or nuclearity of a node that leaves it to the model."""
+RELATION_NUMBERS = {name: number for number, name in enumerate((NULL, *RELATIONS))}
+NUCLEARITY_NUMBERS = {name: number for number, name in enumerate((NULL, *NUCLEARITIES))}
+
+
+class Phrase(NamedTuple):
+    """A keyphrase for EDU number `edu`, counted from 0, or for anywhere."""
+
+    text: str
+    edu: int | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Every part is optional."""
+
+    tree: Sequence[Node] = ()
+    """Parent nodes in pre-order, as in a release."""
+    keyphrases: Sequence[Phrase] = ()
+    """Best first."""
+    title: str = ""
+    claim: str = ""
+    prefix: str = ""
+    """The text's opening words."""
+
+    @property
+    def edus(self) -> int | None:
+        return len(self.tree) + 1 if self.tree else None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "edus": self.edus,
+            "tree": [dict(zip(Node._fields[:-1], node, strict=False)) for node in self.tree],
+            "keyphrases": [phrase._asdict() for phrase in self.keyphrases],
+            "title": self.title,
+            "claim": self.claim,
+            "prefix": self.prefix,
+        }
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> "Plan":
+        return cls(
+            tuple(Node(**node) for node in values.get("tree", ())),
+            tuple(Phrase(phrase["text"], phrase.get("edu")) for phrase in values.get("keyphrases", ())),
+            *(values.get(name) or "" for name in ("title", "claim", "prefix")),
+        )
+
+
+class Example(NamedTuple):
+    """A post, or a subtree of a long one, with the plan that it fulfils."""
+
+    id: str
+    """The post's."""
+    plan: Plan
+    text: str
+    edus: Sequence[Edu]
+
+
+def leaf_paths(tree: Sequence[Node]) -> list[str]:
+    """The path from the root to each EDU."""
+    paths = [""] * (len(tree) + 1)
+    for node in tree:
+        if node.first == node.split:
+            paths[node.first] = node.path + "L"
+        if node.split + 1 == node.last:
+            paths[node.last] = node.path + "R"
+    return paths
+
+
+def check_size(edus: int, most: int) -> None:
+    if not 2 <= edus <= most:
+        raise DiscorpusError(
+            f"The tree has {edus:,} EDU{'s' * (edus != 1)}, and this model takes 2 to {most}. "
+            "Ask for a size in that range, and write a longer text in parts."
+        )
+
+
+def check_plan(plan: Plan, most_edus: int) -> None:
+    """Everything but the lengths in tokens."""
+    if plan.edus:
+        check_size(plan.edus, most_edus)
+        _check_tree(plan.tree)
+    for phrase in plan.keyphrases:
+        if not isinstance(phrase, Phrase) or not phrase.text.strip():
+            raise DiscorpusError(f"The keyphrase {phrase!r:.60} is not a Phrase with words. Leave it out.")
+        if phrase.edu is not None and not 0 <= phrase.edu < (plan.edus or 0):
+            tree = f"the tree has EDUs 1 to {plan.edus}" if plan.edus else "the plan has no tree"
+            raise DiscorpusError(
+                f"The keyphrase {phrase.text!r:.60} is placed in EDU {phrase.edu + 1}, but {tree}. "
+                "Change the tree or the place, or leave the place out."
+            )
+
+
+def _check_tree(tree: Sequence[Node]) -> None:
+    for number, node in enumerate(tree):
+        for label, known in (node.relation, RELATION_NUMBERS), (node.nuclearity, NUCLEARITY_NUMBERS):
+            if label not in known:
+                raise DiscorpusError(
+                    f"Node {number} of the tree has the label {label!r}. Use one of {', '.join(known)}."
+                )
+    edus = [Edu(number, number + 1) for number in range(len(tree) + 1)]
+    try:
+        check_discourse(Discourse("x" * len(edus), edus, [node._replace(nuclearity="NN") for node in tree]))
+    except ValueError as error:
+        raise DiscorpusError(f"The tree is malformed. {error}.") from error

@@ -1,0 +1,134 @@
+"""Training a generator on a release."""
+
+import math
+import os
+from collections.abc import Collection
+from dataclasses import asdict
+from itertools import islice
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from discorpus.annotators.hardware import best_device
+from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.fingerprint import checksum, fingerprint
+from discorpus.schemas.release.reader import Release, open_release
+from discorpus.trainers.generator.data.examples import Cutter
+from discorpus.trainers.generator.data.layout import Layout
+from discorpus.trainers.generator.data.posts import check_columns, shuffled_posts
+from discorpus.trainers.generator.data.stream import TrainingStream, batches
+from discorpus.trainers.generator.model.network import Network
+from discorpus.trainers.generator.model.storage import new_network, save_network
+from discorpus.trainers.generator.settings import GeneratorSettings
+from discorpus.trainers.harness.fitting import Optimisation, fit
+from discorpus.trainers.harness.processes import is_main_process, process_count
+from discorpus.trainers.harness.runs import SETTINGS_FILE, Run
+from discorpus.trainers.tree_predictor.counts import count_trees
+
+# Raise this with any change to the code that alters what is learnt, so that finished runs are made again.
+VERSION = 1
+COUNTED_POSTS = 5000
+POSTS_FOR_A_LOADER = 1000
+MOST_LOADERS = 4
+
+
+def train_generator(
+    dataset: str | Path, settings: GeneratorSettings | None = None, exclude: Collection[str] = ()
+) -> Run:
+    """Train, resume, or find finished. `exclude` holds the ids of posts or threads that must not be seen."""
+    settings, exclude = settings or GeneratorSettings(), frozenset(exclude)
+    release = open_release(dataset, "posts")
+    check_columns(release, settings.parts, settings.columns)
+    run = open_run(release, "generator", asdict(settings), exclude)
+    with run.claimed() as unfinished:
+        if unfinished:
+            run.finish(_train(run, release, settings, exclude))
+    return run
+
+
+def open_run(release: Release, kind: str, settings: dict[str, Any], exclude: Collection[str]) -> Run:
+    identity = settings | {"model": _model_identity(settings["model"]), "version": VERSION}
+    if exclude:
+        identity["excluded"] = fingerprint(sorted(exclude))
+    return Run.on_release(release, kind, identity)
+
+
+def _model_identity(model: str) -> str:
+    """A hub name, a run's name, or a folder's name and contents."""
+    folder = Path(model)
+    if not folder.is_dir():
+        return model
+    if (folder / SETTINGS_FILE).exists():
+        return Run.load(folder, "generator").folder.resolve().name
+    files = sorted(file for file in folder.iterdir() if file.is_file())
+    return f"{folder.resolve().name}@{fingerprint([checksum(file) for file in files])}"
+
+
+def _train(
+    run: Run, release: Release, settings: GeneratorSettings, exclude: Collection[str]
+) -> dict[str, Any]:
+    torch.manual_seed(settings.seed)
+    network, vocabulary = new_network(settings.model, settings.parts, settings.limits)
+    network.row_dropout = settings.withhold
+    cutter = Cutter(vocabulary, settings.parts, settings.limits, settings.columns)
+    layout = Layout(vocabulary, settings.parts, settings.limits)
+    stream = TrainingStream(
+        release, cutter, layout, settings.batch_tokens, settings.withhold, settings.seed, exclude
+    )
+    epoch = math.ceil(stream.batches_an_epoch() / process_count())
+    if not epoch:
+        raise DiscorpusError(
+            f"The train split of {release.path} has no text of 2 or more EDUs within the limits. "
+            "Build it from more posts, or raise the limits."
+        )
+    held_out = (
+        example
+        for post in shuffled_posts(release, "validation", 0, exclude)
+        for example in cutter.examples(post)
+    )
+    validation = list(batches(islice(held_out, settings.validation_texts), layout, settings.batch_tokens))
+    steps = settings.max_steps or math.ceil(settings.epochs * epoch)
+    optimisation = Optimisation(
+        settings.learning_rate,
+        steps,
+        warmup_steps=steps // 20 if settings.warmup_steps is None else settings.warmup_steps,
+        weight_decay=settings.weight_decay,
+        schedule=settings.schedule,
+        seed=settings.seed,
+        optimiser=settings.optimiser,
+        validate_every=max(epoch, steps // 20),
+        patience=settings.patience,
+    )
+    groups = _parameter_groups(network, settings)
+    figures = fit(
+        network, run, optimisation, stream, itemgetter(0), groups, validation or None, _loaders(release)
+    )
+    if is_main_process():
+        save_network(network, vocabulary, run.folder)
+        count_trees(release, settings.limits.edus, COUNTED_POSTS, exclude).save(run.folder)
+    return figures | {"epoch": figures["steps"] / epoch, "steps_an_epoch": epoch}
+
+
+def _parameter_groups(network: Network, settings: GeneratorSettings) -> list[dict[str, Any]]:
+    headings = network.additions.headings
+    if settings.freeze_embeddings:
+        for module in network.tokens, network.positions, network.own_head, network.additions:
+            if module is not None:
+                module.requires_grad_(False)
+        headings.requires_grad_(True)
+    pretrained = [*network.body.parameters(), *network.own_head, *headings.parameters()]
+    new = [each for name, each in network.additions.named_parameters() if not name.startswith("headings")]
+    return [
+        {"params": [each for each in weights if each.requires_grad], "lr": rate}
+        for weights, rate in ((pretrained, settings.learning_rate), (new, settings.new_learning_rate))
+    ]
+
+
+def _loaders(release: Release) -> int:
+    """One process cannot cut posts as fast as a GPU reads them."""
+    if best_device() == "cpu":
+        return 0
+    spare = (os.cpu_count() or 1) // process_count() - 1
+    return max(min(MOST_LOADERS, spare, release.manifest.rows("train") // POSTS_FOR_A_LOADER), 0)

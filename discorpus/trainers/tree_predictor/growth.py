@@ -1,0 +1,109 @@
+"""A tree as a breadth-first series of choices: for each child, a label, or that it is an EDU."""
+
+import random
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.relations import relation_class
+from discorpus.schemas.tree import NUCLEARITIES, RELATIONS, Node
+from discorpus.trainers.generator.plans.plan import check_size
+
+LABELS = tuple((relation, nuclearity) for relation in RELATIONS for nuclearity in NUCLEARITIES)
+LEAF = START = len(LABELS)
+"""As a choice, an EDU; as a parent, the one that the root lacks."""
+LABEL_NUMBERS = {label: number for number, label in enumerate(LABELS)}
+
+
+class Opening(NamedTuple):
+    """A child that is yet to be chosen."""
+
+    parent: int
+    path: str
+    waiting: int
+    """How many openings there are, this one included."""
+    left: int
+    """How many parent nodes are still to come."""
+
+
+def choices(tree: Sequence[Node]) -> list[tuple[Opening, int]]:
+    """The choices that grow `tree`."""
+    labels = {node.path: LABEL_NUMBERS[node.relation, node.nuclearity] for node in tree}
+    growth = Growth(len(tree) + 1, len(tree) + 1)
+    made = []
+    while opening := growth.opening:
+        made.append((opening, labels.get(opening.path, LEAF)))
+        growth.take(made[-1][1])
+    return made
+
+
+class Growth:
+    """A tree being sampled, to exactly `edus` EDUs or, without that, to whatever size up to `most`."""
+
+    def __init__(self, edus: int | None, most: int, relations: Sequence[str] = ()) -> None:
+        self._required = [relation_class(name) for name in relations]
+        if edus is not None:
+            check_size(edus, most)
+        self._most = (edus or most) - 1
+        self._least = self._most if edus else max(len(relations), 1)
+        if len(relations) > self._most:
+            raise DiscorpusError(
+                f"{len(relations)} relations need {len(relations) + 1} EDUs, and the tree can have "
+                f"{self._most + 1}. Ask for more EDUs or fewer relations."
+            )
+        self._open = deque([(START, "")])
+        self._labels: dict[str, int] = {}
+        self._chances: dict[str, np.ndarray] = {}
+
+    @property
+    def opening(self) -> Opening | None:
+        return (
+            Opening(*self._open[0], len(self._open), self._most - len(self._labels)) if self._open else None
+        )
+
+    def take(self, choice: int) -> None:
+        _, path = self._open.popleft()
+        if choice != LEAF:
+            self._labels[path] = choice
+            self._open += [(choice, path + "L"), (choice, path + "R")]
+
+    def draw(self, chances: np.ndarray, chance: random.Random) -> None:
+        """Choose by `chances`, except that a leaf is forbidden too early, and forced once the size is reached."""
+        if len(self._labels) == self._most:
+            return self.take(LEAF)
+        too_early = len(self._open) == 1 and len(self._labels) < self._least
+        weights = chances[:LEAF] if too_early else chances
+        self._chances[self._open[0][1]] = chances[:LEAF] / chances[:LEAF].sum()
+        return self.take(chance.choices(range(len(weights)), weights.tolist())[0])
+
+    def tree(self, chance: random.Random) -> tuple[Node, ...]:
+        self._add_required(chance)
+        sizes: dict[str, int] = {}
+        for path in reversed(self._labels):  # Children were chosen after their parents.
+            sizes[path] = sizes.get(path + "L", 1) + sizes.get(path + "R", 1)
+        firsts, nodes = {"": 0}, []
+        for path in sorted(self._labels):
+            first, left = firsts[path], sizes.get(path + "L", 1)
+            firsts |= {path + "L": first, path + "R": first + left}
+            nodes.append(
+                Node(first, first + left - 1, first + sizes[path] - 1, path, *LABELS[self._labels[path]])
+            )
+        return tuple(nodes)
+
+    def _add_required(self, chance: random.Random) -> None:
+        """A required relation that did not come up replaces a label, in proportion to its chance there."""
+        spare = list(self._labels)
+        missing = []
+        for relation in self._required:
+            if found := [path for path in spare if LABELS[self._labels[path]][0] == relation]:
+                spare.remove(found[0])
+            else:
+                missing.append(relation)
+        for relation in missing:
+            options = [(path, LABEL_NUMBERS[relation, each]) for path in spare for each in NUCLEARITIES]
+            path, label = chance.choices(options, [self._chances[path][label] for path, label in options])[0]
+            self._labels[path] = label
+            spare.remove(path)

@@ -1,0 +1,82 @@
+"""A trained tree predictor: prompts in, trees out."""
+
+import random
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from safetensors.torch import load_model, save_model
+from transformers import AutoConfig, AutoModel, AutoTokenizer, DynamicCache, EncoderDecoderCache
+
+from discorpus.annotators.hardware import best_device, check_device
+from discorpus.schemas.formats.characters import encodable
+from discorpus.schemas.tree import Node
+from discorpus.trainers.harness.runs import Run
+from discorpus.trainers.tree_predictor.counts import COUNTS_FILE, CountTable
+from discorpus.trainers.tree_predictor.growth import START, Growth, Opening
+from discorpus.trainers.tree_predictor.network import PredictorNetwork, opening_inputs, prompt_inputs
+
+WEIGHTS_FILE = "predictor.safetensors"
+BATCH_SIZE = 64
+IDLE = Opening(START, "", 1, 0)
+"""What a finished tree is given while the rest of its batch goes on."""
+
+
+class NeuralPredictor:
+    def __init__(self, network: PredictorNetwork, tokenizer: Any) -> None:
+        self.network, self.tokenizer = network, tokenizer
+
+    @classmethod
+    def load(cls, run: Run, device: str) -> Self:
+        pretrained = AutoModel.from_config(AutoConfig.from_pretrained(run.folder), dtype=torch.float32)
+        network = PredictorNetwork(pretrained, run.settings["max_edus"])
+        load_model(network, run.folder / WEIGHTS_FILE)
+        return cls(network.to(device).eval(), AutoTokenizer.from_pretrained(run.folder))
+
+    def save(self, folder: Path) -> None:
+        self.network.pretrained_config.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
+        save_model(self.network, str(folder / WEIGHTS_FILE))
+
+    def predict(
+        self,
+        prompts: Sequence[str],
+        edus: Sequence[int | None] | None = None,
+        relations: Sequence[str] = (),
+        seed: int | None = None,
+    ) -> list[tuple[Node, ...]]:
+        """A tree for each prompt, holding each of `relations`. Where `edus` is None, the model picks the size."""
+        chance = random.Random(seed)
+        sizes = zip(prompts, edus or [None] * len(prompts), strict=True)
+        growths = [Growth(size, self.network.most_edus, relations) for _, size in sizes]
+        for start in range(0, len(prompts), BATCH_SIZE):
+            self._grow(prompts[start : start + BATCH_SIZE], growths[start : start + BATCH_SIZE], chance)
+        return [growth.tree(chance) for growth in growths]
+
+    @torch.no_grad()
+    def _grow(self, prompts: Sequence[str], growths: list[Growth], chance: random.Random) -> None:
+        network, device = self.network, self.network.relation.weight.device
+        inputs = prompt_inputs(self.tokenizer, [encodable(prompt) for prompt in prompts])
+        ids, mask = (tensor.to(device) for tensor in inputs.values())
+        read = network.read(ids, mask)
+        cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
+        while any(growth.opening for growth in growths):
+            openings = opening_inputs([[growth.opening or IDLE] for growth in growths], network.most_edus)
+            parents, steps = (tensor.to(device) for tensor in openings.values())
+            chances = (
+                network.log_chances(read, mask, parents, steps, cache)[:, 0].double().exp().cpu().numpy()
+            )
+            for growth, row in zip(growths, chances, strict=True):
+                if growth.opening:
+                    growth.draw(row, chance)
+
+
+def load_predictor(folder: str | Path, device: str | None = None) -> NeuralPredictor | CountTable:
+    """A tree predictor's run, or a generator's, which holds a count table. Both kinds have `predict`."""
+    counted = (Path(folder).expanduser() / COUNTS_FILE).exists()
+    run = Run.load(folder, None if counted else "tree-predictor")
+    if counted:
+        return CountTable.load(run.folder)
+    check_device(device or best_device())
+    return NeuralPredictor.load(run, device or best_device())

@@ -1,0 +1,110 @@
+"""Training a tree predictor on a release."""
+
+import math
+from collections.abc import Collection
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoModel
+
+from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.release.reader import open_release
+from discorpus.schemas.tree import Node
+from discorpus.trainers.generator.data.layout import NO_TARGET
+from discorpus.trainers.generator.model.storage import pretrained_model
+from discorpus.trainers.generator.training import open_run
+from discorpus.trainers.harness.fitting import Optimisation, fit
+from discorpus.trainers.harness.processes import is_main_process, process_count
+from discorpus.trainers.harness.runs import Run
+from discorpus.trainers.tree_predictor.counts import CountTable, titled_trees
+from discorpus.trainers.tree_predictor.growth import choices
+from discorpus.trainers.tree_predictor.network import PredictorNetwork, opening_inputs, prompt_inputs
+from discorpus.trainers.tree_predictor.predictor import NeuralPredictor
+from discorpus.trainers.tree_predictor.settings import COUNTS, PredictorSettings
+
+VALIDATION_POSTS = 500
+
+TitledTree = tuple[str, list[Node]]
+
+
+def train_tree_predictor(
+    dataset: str | Path, settings: PredictorSettings | None = None, exclude: Collection[str] = ()
+) -> Run:
+    """Train, resume, or find finished. `exclude` holds the ids of posts or threads that must not be seen."""
+    settings, exclude = settings or PredictorSettings(), frozenset(exclude)
+    release = open_release(dataset, "posts")
+    run = open_run(release, "tree-predictor", asdict(settings), exclude)
+    with run.claimed() as unfinished:
+        if unfinished:
+            trees, held_out = (
+                list(titled_trees(release, split, settings.max_edus, posts, exclude))
+                for split, posts in (("train", settings.max_posts), ("validation", VALIDATION_POSTS))
+            )
+            if not trees:
+                raise DiscorpusError(
+                    f"The train split of {release.path} has no trees. Build it from more posts."
+                )
+            learn = _count if settings.model == COUNTS else _train
+            run.finish({"trees": len(trees), **learn(run, settings, trees, held_out)})
+    return run
+
+
+def _count(
+    run: Run, settings: PredictorSettings, trees: list[TitledTree], held_out: list[TitledTree]
+) -> dict[str, Any]:
+    table = CountTable((tree for _, tree in trees), settings.max_edus)
+    if is_main_process():
+        table.save(run.folder)
+    losses = [
+        -math.log(table.chances(opening)[made]) for _, tree in held_out for opening, made in choices(tree)
+    ]
+    return {"best": {"loss": fmean(losses)}} if losses else {}
+
+
+def _train(
+    run: Run, settings: PredictorSettings, trees: list[TitledTree], held_out: list[TitledTree]
+) -> dict[str, Any]:
+    torch.manual_seed(settings.seed)
+    pretrained, tokenizer = pretrained_model(
+        settings.model,
+        partial(AutoModel.from_pretrained, dtype=torch.float32),
+        "an encoder's hub name or folder",
+    )
+    if tokenizer.pad_token is None:
+        raise DiscorpusError(f"'{settings.model}' has no padding token. Give an encoder, such as BART's.")
+    network = PredictorNetwork(pretrained, settings.max_edus)
+    epoch = math.ceil(len(trees) / settings.batch_size / process_count())
+    steps = settings.max_steps or math.ceil(settings.epochs * epoch)
+    optimisation = Optimisation(
+        settings.learning_rate,
+        steps,
+        settings.batch_size,
+        warmup_steps=steps // 20,
+        weight_decay=0.01,
+        seed=settings.seed,
+        validate_every=max(epoch, steps // 20),
+        patience=1,
+    )
+    new = [each for name, each in network.named_parameters() if not name.startswith("encoder.")]
+    groups = [
+        {"params": list(network.encoder.parameters())},
+        {"params": new, "lr": settings.new_learning_rate},
+    ]
+    collate = partial(_collate, tokenizer, settings.max_edus)
+    figures = fit(network, run, optimisation, trees, collate, groups, held_out or None)
+    if is_main_process():
+        NeuralPredictor(network, tokenizer).save(run.folder)
+    return figures
+
+
+def _collate(tokenizer: Any, most_edus: int, trees: list[TitledTree]) -> dict[str, Tensor]:
+    openings, made = zip(*(zip(*choices(tree), strict=True) for _, tree in trees), strict=True)
+    chosen = pad_sequence([torch.tensor(row) for row in made], batch_first=True, padding_value=NO_TARGET)
+    prompts = prompt_inputs(tokenizer, [title for title, _ in trees])
+    return prompts | opening_inputs(openings, most_edus) | {"chosen": chosen}
