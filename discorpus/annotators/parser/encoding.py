@@ -54,6 +54,8 @@ class Encoding:
     text: str
     word_starts: list[int]
     word_ends: list[int]
+    paragraph_words: list[int]
+    """The first word of each paragraph."""
     word_pieces: np.ndarray
     """The piece that stands for each word."""
     ids: np.ndarray
@@ -95,18 +97,21 @@ class TextEncoder:
     def encode(self, text: str) -> Encoding:
         starts: list[int] = []
         ends: list[int] = []
+        paragraphs: list[int] = []
         word_pieces: list[int] = []
         ids: list[int] = []
         marks: list[int] = []
-        after_space, after_stop = int(Gap.SPACE * CASES), int(Gap.FULL_STOP * CASES)
+        after_space, after_stop, after_line, after_paragraph = (gap * CASES for gap in list(Gap)[Gap.SPACE :])
         position, ends_sentence = 0, False
         for space, characters in _RUN.findall(text.rstrip()):
             split = self._remembered_run if len(characters) <= _LONGEST_REMEMBERED_RUN else self._split_run
             gap = after_stop if ends_sentence else after_space
-            if not ids:
-                gap = Gap.PARAGRAPH * CASES
-            elif space != " " and (lines := len(f"{space}.".splitlines())) > 1:
-                gap = (Gap.PARAGRAPH if lines > 2 else Gap.LINE) * CASES
+            line_breaks = 0 if space == " " else len(f"{space}.".splitlines()) - 1
+            if line_breaks > 1 or not ids:
+                gap = after_paragraph
+                paragraphs.append(len(starts))
+            elif line_breaks:
+                gap = after_line
             words, run_ids, run_marks, ends_sentence = split(characters)
             position += len(space)
             first_piece = len(ids)
@@ -121,7 +126,7 @@ class TextEncoder:
         mark_array = np.array(marks, np.int64)
         windows = _windows(mark_array, self._config.window)
         pieces = np.array(word_pieces, np.int64)
-        return Encoding(text, starts, ends, pieces, np.array(ids, np.int64), mark_array, windows)
+        return Encoding(text, starts, ends, paragraphs, pieces, np.array(ids, np.int64), mark_array, windows)
 
     def _split_run(self, run: str) -> _Run:
         # Byte-level vocabularies expect the space before a word; lone surrogates become "?".

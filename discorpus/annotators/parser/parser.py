@@ -89,7 +89,7 @@ class Parser:
         results: dict[int, Result] = {}
         for batch in _batches(texts, self.backend.batch_characters):
             encodings, word_scores, scorer = self.backend.read([texts[number] for number in batch])
-            edu_words = [_edu_starts(scores[:, EDU_START]) for scores in word_scores]
+            edu_words = list(map(_edu_starts, encodings, word_scores))
             decisions: list[list[Decision]] = [[] for _ in batch]
             if trees and any(len(words) > 1 for words in edu_words):
                 decisions = decode_trees([len(words) for words in edu_words], scorer(edu_words))
@@ -112,8 +112,9 @@ class Parser:
         return tagged_text(analysis.encoding, analysis.word_scores, self._lemmas)
 
 
-def _edu_starts(scores: np.ndarray) -> np.ndarray:
-    starts = unit_starts(scores)
+def _edu_starts(encoding: Encoding, word_scores: np.ndarray) -> np.ndarray:
+    scores = word_scores[:, EDU_START]
+    starts = unit_starts(encoding, scores)
     if len(starts) > MAX_EDUS:
         doubt = scores[starts[1:], 0] - scores[starts[1:], 1]
         starts = np.sort([0, *starts[1:][doubt.argsort(kind="stable")[: MAX_EDUS - 1]]])

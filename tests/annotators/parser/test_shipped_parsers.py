@@ -37,6 +37,14 @@ def test_sentences_are_found_without_case_or_punctuation(parser):
     assert [parsed.text[start:end] for start, end in parsed.edus] == edus
 
 
+def test_no_edu_or_phrase_crosses_a_paragraph(parser):
+    ((parsed, tagged),) = parser.parse_and_tag(
+        ["Use a library, such as:\n\nApache Commons\n\nargs4j\n\nArgParser"]
+    )
+    phrases = [(tagged.starts[start], tagged.ends[end - 1]) for start, end in tagged.chunks + tagged.entities]
+    assert phrases and not any("\n" in parsed.text[start:end] for start, end in phrases + parsed.edus)
+
+
 def test_the_tagging_heads_give_lemmas_chunks_and_entities(parser):
     (tagged,) = parser.tag(["The children bought red apples in New York. They were cheap."])
     content = [(lemma, tag) for lemma, tag in zip(tagged.lemmas, tagged.tags, strict=True) if tag]
