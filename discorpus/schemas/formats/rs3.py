@@ -14,7 +14,13 @@ from discorpus.schemas.formats.binarise import (
     leaves_first,
 )
 from discorpus.schemas.formats.characters import printable
-from discorpus.schemas.tree import Discourse
+from discorpus.schemas.tree import RELATIONS, Discourse
+
+# The editors offer only the relations that a file declares, so whoever corrects a tree needs them all.
+ONLY_MULTINUCLEAR = {"Joint", "Same-Unit"}
+NEVER_MULTINUCLEAR = {"Attribution", "Background", "Elaboration", "Enablement", "Manner-Means"}
+CLASS_KINDS = {(name, "rst") for name in RELATIONS if name not in ONLY_MULTINUCLEAR}
+CLASS_KINDS |= {(name, "multinuc") for name in RELATIONS if name not in NEVER_MULTINUCLEAR}
 
 
 class NoDoctype(ElementTree.TreeBuilder):
@@ -87,6 +93,8 @@ def nuclear_labels(group: ElementTree.Element, labels: list[str], kinds: dict[st
 
 def write_rs3(discourse: Discourse) -> str:
     kinds = {(node.relation, "multinuc" if node.nuclearity == "NN" else "rst") for node in discourse.tree}
+    if all(name in RELATIONS for name, _ in kinds):
+        kinds |= CLASS_KINDS
     count = len(discourse.edus)
     ids = {(number, number): number + 1 for number in range(count)}
     ids |= {(node.first, node.last): number for number, node in enumerate(discourse.tree, count + 1)}

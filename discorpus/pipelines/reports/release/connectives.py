@@ -1,6 +1,5 @@
 """What the report says about connective examples."""
 
-import re
 from typing import Any
 
 import polars as pl
@@ -15,7 +14,7 @@ _CONNECTIVES, _EXAMPLES = 25, 300
 
 
 def connective_sections(release: Release, previous: Release | None) -> list[Section]:
-    columns = "id", "explicit", "sense", "order", "connective", "arg1", "arg2", "target"
+    columns = "id", "explicit", "sense", "connective", "arg1", "arg2", "target", "slot_start", "slot_end"
     rows = release.scan().select(columns).collect()
     rows = rows.with_columns(group=pl.col("sense").str.split(".").list.head(2).list.join("."))
     senses = rows.group_by("group").agg(explicit=pl.sum("explicit"), implicit=(~pl.col("explicit")).sum())
@@ -74,8 +73,6 @@ def _card(row: dict[str, Any]) -> Card:
 
 
 def _marked(row: dict[str, Any]) -> Markup:
-    """The target, with its connective marked where it occurs only once: a row does not hold its position."""
-    parts = re.split(rf"(?i)\b({re.escape(row['connective'])})\b", row["target"])
-    if row["explicit"] and len(parts) == 3:
-        return Markup("{}<mark>{}</mark>{}").format(*parts)
-    return Markup.escape(row["target"])
+    """An implicit relation has a caret where a connective could stand."""
+    target, start, end = row["target"], row["slot_start"], row["slot_end"]
+    return Markup("{}<mark>{}</mark>{}").format(target[:start], target[start:end] or "^", target[end:])
