@@ -21,6 +21,7 @@ from discorpus.pipelines.sources import FIELDS
 from discorpus.pipelines.sources.download import CORPUS_NAME
 from discorpus.pipelines.sources.fields import fold
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.trainers.connectives.settings import MASKED_MODELS, PAPER_BASELINES, ConnectiveSettings
 
 _ANNOTATIONS = ("edus", "tree", "keyphrases")
 _AUTHOR_COLUMNS = ("author", "authorname", "authorfullname", "linkauthor", "speaker", "user", "username")
@@ -123,6 +124,30 @@ class Duplicates(Section):
     threshold: float = Field(default=0.7, ge=0.6, le=1)
 
 
+class Connectives(Section):
+    shares: tuple[Positive, Positive, Positive] = (70, 15, 15)
+    """Of train, validation and test, in proportion."""
+    split: Literal["hash", "paper"] = "hash"
+    seed: int = 0
+    encoding: Literal["utf-8", "latin-1"] | None = None
+    skip_misaligned: bool = False
+    max_tokens: Positive = 1024
+    tokenizer: str = ConnectiveSettings.model
+    variants: Names = ["full-order-connective", "none-order-connective"]
+    baselines: Names = list(PAPER_BASELINES)
+    bert: str = MASKED_MODELS["bert"]
+    bart: str = MASKED_MODELS["bart"]
+    model: str = ConnectiveSettings.model
+    epochs: float = Field(default=ConnectiveSettings.epochs, gt=0)
+    max_steps: Positive | None = None
+    patience: Positive = ConnectiveSettings.patience
+    learning_rate: float = Field(default=ConnectiveSettings.learning_rate, gt=0)
+    batch_size: Positive = ConnectiveSettings.batch_size
+    warmup_steps: int = Field(default=0, ge=0)
+    schedule: Literal["constant", "linear"] = "constant"
+    training_seed: int = 0
+
+
 class Recipe(Section):
     sources: Names = []
     out: Path | None = None
@@ -135,6 +160,7 @@ class Recipe(Section):
     filters: Filters = Filters()
     splits: Splits = Splits()
     duplicates: Duplicates = Duplicates()
+    connectives: Connectives | None = None
 
     def folder(self) -> Path:
         if self.out is None:
@@ -202,6 +228,12 @@ def _read(path: Path) -> dict[str, Any]:
         ]
     if "out" in settings:
         settings["out"] = anchored(settings["out"])
+    if isinstance(table := settings.get("connectives"), dict):
+        table |= {
+            key: anchored(table[key])
+            for key in ("model", "tokenizer", "bert", "bart")
+            if is_beside(table.get(key))
+        }
     for key in ("parser", "tagger"):
         if settings.get(key) not in ("default", "accurate", "spacy") and is_beside(settings.get(key)):
             settings[key] = anchored(settings[key])

@@ -1,0 +1,1 @@
+"""From PDTB-style annotations to connective examples."""

@@ -1,0 +1,42 @@
+"""The length limit, which holds in every variant so that all 16 share their items."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from discorpus.schemas.connectives.example import Example
+from discorpus.schemas.connectives.variants import SEPARATOR, Variant
+from discorpus.schemas.errors import DiscorpusError
+
+_LONGEST_INPUTS = (Variant(), Variant(unstripped=True))
+_MARKS = 2  # for the start and the end
+
+
+class LengthLimit:
+    def __init__(self, tokens: int, tokenizer: str) -> None:
+        self._tokens, self._name = tokens, tokenizer
+
+    def admits(self, example: Example) -> bool:
+        texts = (example.target, *(variant.input(example) for variant in _LONGEST_INPUTS))
+        # A token is at least a byte, so short texts need no tokeniser, and a small corpus no download.
+        return all(
+            len(text.encode()) + _MARKS <= self._tokens or len(self._tokenizer.encode(text)) <= self._tokens
+            for text in texts
+        )
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        from tokenizers import AddedToken, Tokenizer
+
+        try:
+            is_file = Path(self._name).is_file()
+            tokenizer = Tokenizer.from_file(self._name) if is_file else Tokenizer.from_pretrained(self._name)
+        except Exception as error:  # The library raises plain exceptions.
+            raise DiscorpusError(
+                f"Could not load the tokeniser {self._name}, which measures long examples ({error}). "
+                "Check the network or, under [connectives] in a recipe, set tokenizer to a tokenizer.json "
+                "file or raise max_tokens."
+            ) from error
+        tokenizer.no_truncation()
+        tokenizer.add_special_tokens([AddedToken(SEPARATOR, lstrip=True)])
+        return tokenizer

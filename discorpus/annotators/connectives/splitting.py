@@ -1,0 +1,42 @@
+"""Dividing examples into train, validation and test, so that no article is in two of them."""
+
+from collections.abc import Sequence
+from itertools import accumulate, groupby, pairwise
+
+from discorpus.schemas.connectives.example import Example
+from discorpus.schemas.fingerprint import fingerprint
+
+Shares = tuple[float, float, float]
+
+
+def split_by_hash(examples: Sequence[Example], shares: Shares, seed: int) -> list[list[Example]]:
+    """Whole articles, in a seeded order, cut where the shares of examples are best met."""
+    articles = sorted(_articles(examples), key=lambda article: fingerprint(seed, article[0].article))
+    totals = [0, *accumulate(map(len, articles))]
+    first, second = (
+        min(range(len(totals)), key=lambda cut: abs(totals[cut] - share * totals[-1]))
+        for share in accumulate(shares[:2])
+    )
+    # Each split gets an article while they last: train first, then test.
+    first = max(1, min(first, len(articles) - 2))
+    second = max(first, min(max(second, first + 1), len(articles) - 1))
+    cuts = pairwise((0, first, second, len(articles)))
+    return [[example for article in articles[start:end] for example in article] for start, end in cuts]
+
+
+def split_as_paper(examples: Sequence[Example], shares: Shares) -> list[list[Example]]:
+    """The examples in the order of their articles' names. The rest of an article that is cut is left out."""
+    articles = iter(_articles(examples))
+    splits: list[list[Example]] = [[], [], []]
+    left = len(examples)
+    for at, split in enumerate(splits):
+        wanted = max(1, round(left * shares[at] / sum(shares[at:])))
+        while len(split) < wanted and (article := next(articles, None)):
+            split += article[: wanted - len(split)]
+            left -= len(article)
+    return splits
+
+
+def _articles(examples: Sequence[Example]) -> list[list[Example]]:
+    in_order = sorted(examples, key=lambda example: example.article)
+    return [list(group) for _, group in groupby(in_order, lambda example: example.article)]

@@ -1,0 +1,184 @@
+"""`connectives`, `connectives-experiment`, `train connectives` and `evaluate connectives`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from discorpus.pipelines.cli.app import app, evaluate, train
+from discorpus.schemas.connectives.variants import SenseDetail, Target, Variant
+from discorpus.schemas.errors import DiscorpusError, require_extra
+from discorpus.trainers.connectives.settings import BASELINES, ConnectiveSettings
+
+if TYPE_CHECKING:
+    from discorpus.trainers.connectives.evaluation import Evaluation, System
+    from discorpus.trainers.harness.runs import Run
+
+DEFAULTS = ConnectiveSettings()
+Corpora = Annotated[
+    list[Path] | None, Argument(metavar="PATH...", help="Folders of PDTB-3, GDTB or TED-MDB.")
+]
+Out = Annotated[Path | None, Option(metavar="DIR", help="The dataset's folder.")]
+Config = Annotated[Path | None, Option(metavar="RECIPE", help="A TOML recipe. Flags override it.")]
+AllowShrink = Annotated[
+    bool, Option("--allow-shrink", help="Publish even though an article of the last release is gone.")
+]
+MODEL = Option(metavar="NAME", help="A sequence-to-sequence checkpoint, by name or folder.")
+EPOCHS = Option(min=0.001, help="The most passes over the training split.")
+MAX_STEPS = Option(min=1, help="Train at most this many steps instead.")
+
+
+@app.command()
+def connectives(
+    paths: Corpora = None, out: Out = None, config: Config = None, allow_shrink: AllowShrink = False
+) -> None:
+    """Build a dataset of connective examples from PDTB-style annotations."""
+    from discorpus.pipelines.connectives import api
+
+    print(api.build_connectives(paths, out, config, allow_shrink=allow_shrink))
+
+
+@app.command()
+def connectives_experiment(
+    paths: Corpora = None,
+    out: Out = None,
+    config: Config = None,
+    variant: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Such as full-order-connective, or all. Repeatable.")
+    ] = None,
+    baseline: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Repeatable. [default: the paper's four]")
+    ] = None,
+    model: Annotated[str | None, MODEL] = None,
+    epochs: Annotated[float | None, EPOCHS] = None,
+    max_steps: Annotated[int | None, MAX_STEPS] = None,
+    allow_shrink: AllowShrink = False,
+) -> None:
+    """Build, then train and score variants and baselines, and write a report."""
+    from discorpus.pipelines.connectives import api
+
+    settings = {
+        "variants": variant,
+        "baselines": baseline,
+        "model": model,
+        "epochs": epochs,
+        "max_steps": max_steps,
+    }
+    print(api.connectives_experiment(paths, out, config, allow_shrink=allow_shrink, **settings))
+
+
+@train.command("connectives")
+def train_connectives(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The --out folder of `discorpus connectives`.")],
+    sense: Annotated[SenseDetail, Option(help="How much of the sense the model is told.")] = "full",
+    order: Annotated[bool, Option(help="Tell it which argument comes first.")] = True,
+    target: Annotated[Target, Option(help="Write the connective alone, or the full text.")] = "connective",
+    unstripped: Annotated[bool, Option("--unstripped", help="Keep the paper's punctuation leaks.")] = False,
+    model: Annotated[str, MODEL] = DEFAULTS.model,
+    epochs: Annotated[float, EPOCHS] = DEFAULTS.epochs,
+    max_steps: Annotated[int | None, MAX_STEPS] = None,
+    patience: Annotated[
+        int, Option(min=1, help="Stop after this many epochs without a gain.")
+    ] = DEFAULTS.patience,
+    learning_rate: Annotated[float, Option(min=0)] = DEFAULTS.learning_rate,
+    batch_size: Annotated[int, Option(min=1, help="For each GPU.")] = DEFAULTS.batch_size,
+    warmup_steps: Annotated[int, Option(min=0)] = DEFAULTS.warmup_steps,
+    schedule: Literal["constant", "linear"] = DEFAULTS.schedule,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = DEFAULTS.seed,
+) -> None:
+    """Fine-tune a generator of connectives. The defaults are the paper's."""
+    require_extra("train", "torch", "transformers", "accelerate")
+    from discorpus.schemas.connectives.dataset import open_connectives
+    from discorpus.trainers.connectives import training
+    from discorpus.trainers.harness.processes import is_main_process
+
+    settings = ConnectiveSettings(
+        model, epochs, max_steps, patience, learning_rate, batch_size, warmup_steps, schedule, seed
+    )
+    run = training.train_connectives(
+        open_connectives(folder), Variant(sense, order, target, unstripped), settings
+    )
+    if is_main_process():
+        print(run.folder)
+
+
+@evaluate.command("connectives")
+def evaluate_connectives(
+    folder: Annotated[
+        Path, Argument(metavar="RUN|DIR", help="A run, or a dataset for the next three options.")
+    ],
+    predictions: Annotated[
+        Path | None, Option(metavar="FILE", help="JSON lines of id and connective.")
+    ] = None,
+    baseline: Annotated[str | None, Option(metavar="NAME", help=", ".join(BASELINES) + ".")] = None,
+    run: Annotated[
+        Path | None, Option("--run", metavar="RUN", help="A run, perhaps from another dataset.")
+    ] = None,
+    against: Annotated[
+        str | None, Option(metavar="SYSTEM", help="A run, file or baseline to test the difference from.")
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="The checkpoint of a bert or bart baseline.")
+    ] = None,
+    split: Literal["train", "validation", "test"] = "test",
+    save_predictions: Annotated[Path | None, Option(metavar="FILE", help="Write them as JSON lines.")] = None,
+    depth: Annotated[int, Option(min=1, max=3, help="Of the senses in the randomisation test.")] = 1,
+    rounds: Annotated[int, Option(min=1, help="Of the randomisation test.")] = 30_000,
+    seed: Annotated[int, Option(min=0)] = 0,
+) -> None:
+    """Score a run, a baseline or any system's predictions."""
+    from discorpus.schemas.connectives.dataset import KIND, open_connectives
+    from discorpus.trainers.connectives.evaluation import Evaluation, dataset_of
+    from discorpus.trainers.harness.runs import SETTINGS_FILE, Run
+
+    is_run = (folder / SETTINGS_FILE).exists()
+    dataset = dataset_of(Run.load(folder, KIND)) if is_run else open_connectives(folder)
+    if sum(map(bool, (is_run, run, predictions, baseline))) != 1:
+        raise DiscorpusError(
+            "Give one system: a RUN, or DIR with one of --predictions, --baseline and --run."
+        )
+    if model and len({baseline, against} & {"bert", "bart"}) != 1:
+        raise DiscorpusError("--model chooses the checkpoint of one bert or bart baseline. Leave it out.")
+    evaluation = Evaluation(dataset, split)
+    if baseline:
+        system = evaluation.of_baseline(baseline, model)
+    else:
+        system = (
+            evaluation.of_file(predictions)
+            if predictions
+            else evaluation.of_run(Run.load(run or folder, KIND))
+        )
+    result = evaluation.score(system) | evaluation.describe()
+    if against:
+        other = _system(evaluation, against, model)
+        tests = evaluation.compare(system, other, depth=depth, rounds=rounds, seed=seed)
+        result |= {"against": evaluation.score(other), "comparison": tests}
+    if save_predictions:
+        lines = [json.dumps(record) + "\n" for record in evaluation.records(system)]
+        save_predictions.write_text("".join(lines), encoding="utf-8")
+    print(json.dumps(result, indent=2))
+
+
+def print_joined(
+    run: "Run", arg1: str | None, arg2: str | None, sense: str | None, order: str | None, form: str
+) -> None:
+    """`generate`, for a connectives run."""
+    from discorpus.trainers.connectives.generator import ConnectiveGenerator
+
+    joined = ConnectiveGenerator(run.folder).join(arg1 or "", arg2 or "", sense, order or "12")
+    print(json.dumps(joined._asdict(), ensure_ascii=False) if form == "json" else joined.text)
+
+
+def _system(evaluation: "Evaluation", name: str, model: str | None) -> "System":
+    from discorpus.trainers.harness.runs import Run
+
+    if name in BASELINES:
+        return evaluation.of_baseline(name, model)
+    if not Path(name).exists():
+        raise DiscorpusError(f"--against {name} is no run or file, and none of: {', '.join(BASELINES)}.")
+    return (
+        evaluation.of_run(Run.load(name, "connectives"))
+        if Path(name).is_dir()
+        else evaluation.of_file(Path(name))
+    )

@@ -1,0 +1,60 @@
+"""Building a dataset of connectives, and running the experiment, from Python."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from discorpus.pipelines.orchestration.server import prefect_server
+from discorpus.pipelines.posts.api import Sources
+from discorpus.pipelines.recipe import Recipe, load_recipe
+from discorpus.schemas.errors import DiscorpusError
+
+if TYPE_CHECKING:
+    from discorpus.pipelines.connectives.building import ConnectivesResult
+    from discorpus.pipelines.connectives.experiment import ExperimentResult
+
+
+def build_connectives(
+    sources: Sources = None,
+    out: str | Path | None = None,
+    config: str | Path | Recipe | None = None,
+    *,
+    allow_shrink: bool = False,
+    **settings: Any,
+) -> "ConnectivesResult":
+    """As `discorpus connectives`. `settings` are keys of a recipe's `[connectives]`, and override it."""
+    recipe = _recipe(sources, out, config, settings)
+    if not recipe.sources:
+        raise DiscorpusError("There is nothing to read. Give a PATH, or set sources in the recipe.")
+    with prefect_server():
+        from discorpus.pipelines.connectives import flow
+
+        return flow.build_connectives(recipe, allow_shrink)
+
+
+def connectives_experiment(
+    sources: Sources = None,
+    out: str | Path | None = None,
+    config: str | Path | Recipe | None = None,
+    *,
+    allow_shrink: bool = False,
+    **settings: Any,
+) -> "ExperimentResult":
+    """As `discorpus connectives-experiment`. Without sources, it uses the latest release in `out`."""
+    recipe = _recipe(sources, out, config, settings)
+    with prefect_server():
+        from discorpus.pipelines.connectives import flow
+
+        return flow.run_experiment(recipe, allow_shrink)
+
+
+def _recipe(sources: Sources, out: Any, config: Any, settings: dict[str, Any]) -> Recipe:
+    given = {key: value for key, value in settings.items() if value is not None}
+    recipe = load_recipe(config, sources=sources or None, out=out, connectives=given)
+    recipe.folder()
+    for table in ("columns", "filters", "splits", "duplicates"):
+        if getattr(recipe, table) != getattr(Recipe(), table):
+            raise DiscorpusError(
+                f"The recipe's [{table}] applies only to posts. Remove it; this dataset's settings, such as "
+                "shares and seed, go under [connectives]."
+            )
+    return recipe

@@ -1,0 +1,67 @@
+"""The Prefect flows: the build, and the experiment that follows it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import discorpus.pipelines.orchestration  # noqa: F401  (switches Prefect's analytics off before it loads)
+
+# isort: split
+from prefect import flow, task
+from prefect.cache_policies import NO_CACHE
+
+from discorpus.annotators.connectives.articles import find_articles
+from discorpus.pipelines.connectives.building import Build, ConnectivesResult
+from discorpus.pipelines.connectives.experiment import Experiment, ExperimentResult
+from discorpus.pipelines.orchestration.published import announce
+from discorpus.pipelines.recipe import Recipe
+from discorpus.pipelines.storage.workspace import Workspace
+from discorpus.schemas.connectives.dataset import open_connectives
+
+Result = TypeVar("Result")
+
+
+@flow(name="build-connectives", persist_result=False)
+def build_connectives(recipe: Recipe, allow_shrink: bool = False) -> ConnectivesResult:
+    """Find the articles, reconstruct their examples, split and publish."""
+    articles = find_articles([Path(source).expanduser() for source in recipe.sources])
+    with Workspace(recipe.folder()).locked() as workspace:
+        build = Build(recipe, workspace, articles)
+        if is_new := build.is_needed:
+            if not allow_shrink:
+                build.check_sources()
+            examples, dropped = _step("reconstruct", build.reconstruct)
+            _step("publish", build.split_and_publish, examples, dropped)
+        dataset = open_connectives(workspace.root)
+    announce(dataset, is_new)
+    return ConnectivesResult(dataset, is_new)
+
+
+@flow(name="connectives-experiment", persist_result=False)
+def run_experiment(recipe: Recipe, allow_shrink: bool = False) -> ExperimentResult:
+    """Build if the recipe has sources, then train and score each variant beside the baselines."""
+    experiment = Experiment(recipe)
+    dataset = (
+        build_connectives(recipe, allow_shrink).dataset
+        if recipe.sources
+        else open_connectives(recipe.folder())
+    )
+    evaluation = experiment.evaluation(dataset)
+    # Baselines go first: one whose model cannot be had should not fail after hours of training.
+    baselines = [
+        _step(f"baseline {name}", experiment.baseline, evaluation, name) for name in experiment.baselines
+    ]
+    models = []
+    for variant in experiment.variants:
+        run = _step(f"train {variant.name}", experiment.train, dataset, variant)
+        models.append(_step(f"predict {variant.name}", evaluation.of_run, run))
+    return _step("report", experiment.report, evaluation, models, baselines)
+
+
+def _step(name: str, function: Callable[..., Result], *arguments: Any) -> Result:
+    """Run a task. Its arguments stay in a closure, because Prefect would walk through every example."""
+
+    def step() -> Any:
+        return function(*arguments)
+
+    return task(step, name=name, cache_policy=NO_CACHE, persist_result=False)()

@@ -1,0 +1,46 @@
+"""A release of connective examples."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from discorpus.schemas.connectives.example import Example
+from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.release.manifest import SPLITS
+from discorpus.schemas.release.reader import Release, open_release
+
+KIND = "connectives"
+_TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int32()}
+EXAMPLE_COLUMNS = pa.schema([(name, _TYPES[kind]) for name, kind in Example.__annotations__.items()])
+
+
+class ConnectiveDataset(Release):
+    def examples(self, split: str | None = None) -> list[Example]:
+        return [Example(**row) for row in self.rows(split, Example._fields)]
+
+    @property
+    def empty_splits(self) -> list[str]:
+        return [split for split in SPLITS if not self.manifest.rows(split)]
+
+    def require(self, purpose: str, *splits: str) -> None:
+        if empty := [split for split in splits if not self.files(split)]:
+            raise DiscorpusError(
+                f"Cannot {purpose} {self.path}: {describe_empty(empty)}. Articles are never divided, "
+                "so three splits need at least three. Build the dataset from more articles."
+            )
+
+
+def describe_empty(splits: Sequence[str]) -> str:
+    return f"the {' and '.join(splits)} {'splits are' if len(splits) > 1 else 'split is'} empty"
+
+
+def open_connectives(path: str | Path) -> ConnectiveDataset:
+    """Open the latest release in a `discorpus connectives` folder, or the folder of one release."""
+    release = open_release(path, KIND)
+    return ConnectiveDataset(release.path, release.manifest)
+
+
+def as_table(examples: Sequence[Example]) -> pa.Table:
+    columns = [[example[at] for example in examples] for at in range(len(EXAMPLE_COLUMNS))]
+    return pa.table(columns, schema=EXAMPLE_COLUMNS)

@@ -1,0 +1,131 @@
+"""Scoring runs, baselines and files of predictions on one split."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from discorpus.schemas.connectives.dataset import KIND, ConnectiveDataset, open_connectives
+from discorpus.schemas.connectives.example import NONE
+from discorpus.schemas.errors import DiscorpusError, require_extra
+from discorpus.schemas.fingerprint import checksum, fingerprint
+from discorpus.trainers.connectives.majorities import majority
+from discorpus.trainers.connectives.scoring.extraction import Extractor
+from discorpus.trainers.connectives.scoring.inventory import Inventory
+from discorpus.trainers.connectives.scoring.predictions import read_predictions
+from discorpus.trainers.connectives.scoring.scores import compare, extraction_recovery, score
+from discorpus.trainers.connectives.settings import BASELINES, MASKED_MODELS
+from discorpus.trainers.harness.runs import Run, dataset_folder, read_json, write_json
+
+# Raise it whenever a model can give other outputs for the same examples, since they are kept.
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class System:
+    """What one system said for each example."""
+
+    name: str
+    connectives: list[str]
+    settings: dict[str, Any] = field(default_factory=dict)
+    outputs: list[str] | None = None
+    """A model's text, before the connective was taken from it."""
+
+
+class Evaluation:
+    def __init__(self, dataset: ConnectiveDataset, split: str = "test") -> None:
+        dataset.require("evaluate on", split)
+        self.dataset, self.split = dataset, split
+        self.examples = dataset.examples(split)
+        self.inventory = Inventory(dataset.examples())
+
+    def of_file(self, path: Path) -> System:
+        return System(
+            path.name, read_predictions(path, self.examples, self.split), {"checksum": checksum(path)}
+        )
+
+    def of_run(self, run: Run) -> System:
+        require_extra("train", "torch", "transformers")
+        from discorpus.trainers.connectives.generator import ConnectiveGenerator
+
+        generator = ConnectiveGenerator(run.folder)
+        outputs = self._kept(run.folder, lambda: generator.outputs(self.examples))
+        extractor = Extractor(self.inventory.connectives)
+        connectives = [
+            generator.connective(output, example.texts(), extractor)
+            for example, output in zip(self.examples, outputs, strict=True)
+        ]
+        return System(generator.variant.name, connectives, {"run": run.folder.name, **run.settings}, outputs)
+
+    def of_baseline(self, name: str, model: str | None = None) -> System:
+        check_baseline(name)
+        if name not in MASKED_MODELS:
+            by_sense, authors = name.endswith("-sense"), name.startswith("authors-")
+            return System(name, majority(self.dataset, self.examples, by_sense, authors))
+        require_extra("train", "torch", "transformers")
+        from discorpus.trainers.connectives.masking import bart_fillings, bert_fillings
+        from discorpus.trainers.connectives.seq2seq import model_identity
+
+        chosen = model or MASKED_MODELS[name]
+        settings = {"model": model_identity(chosen)}
+        fill = bert_fillings if name == "bert" else bart_fillings
+        folder = dataset_folder(self.dataset) / "baselines" / f"{name}-{fingerprint(settings)}"
+        outputs = self._kept(folder, lambda: fill(chosen, self.examples))
+        connectives = [
+            said if said in self.inventory.connectives else NONE for said in map(str.lower, outputs)
+        ]
+        return System(name, connectives, settings, outputs)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "release": self.dataset.name,
+            "data": self.dataset.manifest.fingerprint,
+            "split": self.split,
+            "extraction_recovery": extraction_recovery(self.examples, self.inventory),
+        }
+
+    def score(self, system: System) -> dict[str, Any]:
+        scores = score(self.examples, system.connectives, self.inventory)
+        return {"system": system.name, **scores, "settings": system.settings}
+
+    def compare(self, first: System, second: System, **options: int) -> dict[str, Any]:
+        tests = compare(self.examples, first.connectives, second.connectives, **options)
+        return {"first": first.name, "second": second.name, **tests}
+
+    def records(self, system: System) -> list[dict[str, str]]:
+        """The lines of a file of predictions."""
+        return [
+            {"id": example.id, "connective": system.connectives[at]}
+            | ({"output": system.outputs[at]} if system.outputs else {})
+            for at, example in enumerate(self.examples)
+        ]
+
+    def _kept(self, folder: Path, predict: Callable[[], list[str]]) -> list[str]:
+        path = (
+            folder
+            / "outputs"
+            / f"{self.split}-{fingerprint(self.dataset.manifest.fingerprint, VERSION)}.json"
+        )
+        if not path.exists():
+            outputs = predict()
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_json(path, outputs)
+        return read_json(path)
+
+
+def check_baseline(name: str) -> None:
+    if name not in BASELINES:
+        raise DiscorpusError(f"There is no baseline '{name}'. Choose from: {', '.join(BASELINES)}.")
+
+
+def dataset_of(run: Run) -> ConnectiveDataset:
+    """The release that a run learnt from. A later one may have its training articles in the test split."""
+    root = run.folder.resolve().parents[1]
+    for manifest in (*sorted(root.glob("releases/*/manifest.json")), *root.glob("manifest.json")):
+        dataset = open_connectives(manifest.parent)
+        if dataset.manifest.fingerprint == run.settings["data"]:
+            return dataset
+    raise DiscorpusError(
+        f"{run.folder} was trained on release {run.settings['release']}, which is not in {root}. "
+        f"Name the dataset: discorpus evaluate {KIND} DIR --run RUN."
+    )

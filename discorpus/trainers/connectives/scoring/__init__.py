@@ -1,0 +1,1 @@
+"""Comparing connectives with their references. Nothing here needs torch."""

@@ -1,0 +1,38 @@
+"""Which connectives a corpus has, and with which senses."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from discorpus.schemas.connectives.example import NONE, Example
+from discorpus.schemas.connectives.senses import at_depth
+
+MISMATCHES = ("implicit", "sister", "minus_one", "minus_two", "minus_three")
+NONSISTERS = MISMATCHES[2:]
+
+
+class Inventory:
+    """Surface forms and suggestions, from all splits. It serves scoring, and no model learns from it."""
+
+    def __init__(self, examples: Iterable[Example]) -> None:
+        self._under: defaultdict[str, set[str]] = defaultdict(set)
+        self._with: defaultdict[str, set[str]] = defaultdict(set)
+        for sense, connective in {
+            (each.sense, each.connective if each.explicit else each.head) for each in examples
+        }:
+            if connective:
+                self._with[sense].add(connective)
+                for depth in range(4):
+                    self._under[at_depth(sense, depth)].add(connective)
+        self.connectives = self._under[""]
+
+    def mismatch(self, sense: str, prediction: str) -> str:
+        """How far from the reference's sense a wrong prediction is."""
+        if prediction == NONE:
+            return "implicit"
+        if prediction in self._with[sense]:
+            return "sister"
+        depth = sense.count(".") + 1
+        for levels, name in enumerate(NONSISTERS, 1):
+            if prediction in self._under[at_depth(sense, max(depth - levels, 0))]:
+                return name
+        return "minus_three"
