@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from discorpus.annotators import textrank
+from discorpus.annotators.dipo.model import PREFIX, DipoModel
 from discorpus.annotators.parser.loading import Model, find_model, load_parser
 from discorpus.annotators.spacy_tagger import SpacyTagger
 from discorpus.annotators.tags import TaggedText
@@ -15,6 +16,7 @@ from discorpus.schemas.formats.characters import encodable
 from discorpus.schemas.tree import Discourse
 
 if TYPE_CHECKING:
+    from discorpus.annotators.dipo.parser import DipoParser
     from discorpus.annotators.parser.parser import Parser
 
 VERSION = 1
@@ -24,9 +26,9 @@ MAX_CHARACTERS = 200_000
 class Annotator:
     """Parses texts exactly as given and finds their keyphrases. Models are loaded on first use.
 
-    `parser` is "default", "accurate", a folder or a hub name. `tagger` gives TextRank its tags: "default"
-    is the shipped model's tagging heads, "spacy" is the RSTGen paper's method, and any other value names
-    a model with such heads. One model in both roles reads each text once.
+    `parser` is "default", "accurate", a folder, a hub name or "dipo:NAME". `tagger` gives TextRank its
+    tags: "default" is the shipped model's tagging heads, "spacy" is the RSTGen paper's method, and any
+    other value names a model with such heads. One model in both roles reads each text once.
     """
 
     def __init__(
@@ -80,12 +82,12 @@ class Annotator:
         parsed: dict[int, Discourse] = {}
         tagged: dict[int, TaggedText] = {}
         if unparsed and self._one_pass:
-            results = self._parser.parse_and_tag([texts[number] for number in unparsed])
+            results = self._tagging_parser.parse_and_tag([texts[number] for number in unparsed])
             for number, result in zip(unparsed, results, strict=True):
                 parsed[number], tagged[number] = result
         elif unparsed:
             parsed.update(
-                zip(unparsed, self._parser.parse([texts[number] for number in unparsed]), strict=True)
+                zip(unparsed, self.loaded_parser.parse([texts[number] for number in unparsed]), strict=True)
             )
         if untagged := [number for number in texts if number not in tagged]:
             tagged.update(
@@ -94,15 +96,15 @@ class Annotator:
         return parsed, tagged
 
     @cached_property
-    def _parser_model(self) -> Model:
-        return find_model(self.parser)
+    def _parser_model(self) -> Model | DipoModel:
+        return DipoModel(self.parser) if self.parser.startswith(PREFIX) else find_model(self.parser)
 
     @cached_property
     def _tagger_model(self) -> Model | SpacyTagger:
         if self.tagger == "spacy":
             return SpacyTagger()
         model = self._parser_model if self.tagger == self.parser else find_model(self.tagger)
-        if not model.has_tagger:
+        if isinstance(model, DipoModel) or not model.has_tagger:
             raise DiscorpusError(
                 f"The model {self.tagger!r} has no tagging heads, so it cannot be the tagger. "
                 "Choose 'default' or 'spacy'."
@@ -114,14 +116,21 @@ class Annotator:
         return self._tagger_model.fingerprint == self._parser_model.fingerprint
 
     @cached_property
-    def _parser(self) -> "Parser":
+    def loaded_parser(self) -> "Parser | DipoParser":
+        """Its `parse(texts)` gives trees without keyphrases."""
+        if isinstance(self._parser_model, DipoModel):
+            return self._parser_model.load(self.device, self.threads)
+        if self._one_pass:
+            return self._tagging_parser
         return load_parser(self._parser_model, self.device, self.threads)
 
     @cached_property
     def _tagger(self) -> "Parser | SpacyTagger":
-        if isinstance(self._tagger_model, SpacyTagger):
-            return self._tagger_model
-        return self._parser if self._one_pass else load_parser(self._tagger_model, self.device, self.threads)
+        return self._tagger_model if isinstance(self._tagger_model, SpacyTagger) else self._tagging_parser
+
+    @cached_property
+    def _tagging_parser(self) -> "Parser":
+        return load_parser(cast(Model, self._tagger_model), self.device, self.threads)
 
 
 # Keeps models loaded between calls of `parse`.

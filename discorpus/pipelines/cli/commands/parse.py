@@ -33,7 +33,9 @@ def parse(
         ),
     ] = None,
     output_format: Annotated[Format, typer.Option("--format", help="What to print.")] = Format.TEXT,
-    parser: Annotated[str, typer.Option(help="default, accurate, a folder or a hub name.")] = "default",
+    parser: Annotated[
+        str, typer.Option(help="default, accurate, folder, hub name or dipo:NAME.")
+    ] = "default",
     tagger: Annotated[str, typer.Option(help="Tags for keyphrases: default, spacy or a model.")] = "default",
     device: Annotated[str, typer.Option(help="cpu, or a torch device such as cuda.")] = "cpu",
     threads: Annotated[int, typer.Option(min=1, help="CPU threads for the model.")] = 1,

@@ -1,0 +1,1 @@
+"""The parsers of the dipo library (Gessler 2026), chosen as `dipo:NAME`."""
