@@ -1,0 +1,157 @@
+"""Evaluating generators from Python."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from discorpus.pipelines.evaluation.files import read_outputs
+from discorpus.pipelines.evaluation.page import System, evaluation_page
+from discorpus.pipelines.storage.atomic import write_text
+from discorpus.schemas.errors import DiscorpusError, require_extra
+from discorpus.schemas.fingerprint import checksum, fingerprint
+from discorpus.schemas.release.reader import open_release
+from discorpus.trainers.evaluation.outputs import Output, as_json_lines
+from discorpus.trainers.evaluation.results import Result
+from discorpus.trainers.evaluation.settings import Scoring, Trial
+from discorpus.trainers.generator.settings import Sampling
+from discorpus.trainers.harness.runs import Run, read_json, write_json
+
+FORMAT_VERSION = 1
+SCORES_FILE, REPORT_FILE, OUTPUTS_FILE, PERPLEXITY_FILE = (
+    "scores.json",
+    "report.html",
+    "outputs.jsonl",
+    "perplexity.json",
+)
+UNFORCED = Sampling(force_length=False)
+
+
+@dataclass(frozen=True)
+class Texts:
+    """What one system wrote."""
+
+    name: str
+    file: Path
+    outputs: list[Output]
+    settings: dict[str, Any]
+    perplexity: Result | None = None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    folder: Path
+    """Holds `scores.json` and `report.html`."""
+    systems: list[System]
+
+    @property
+    def report(self) -> Path:
+        return self.folder / REPORT_FILE
+
+    def to_dict(self) -> dict[str, Any]:
+        systems = [
+            {"name": each.name, "settings": each.settings, "metrics": each.metrics} for each in self.systems
+        ]
+        return {"format_version": FORMAT_VERSION, "report": str(self.report), "systems": systems}
+
+    def __str__(self) -> str:
+        return json.dumps(self.to_dict(), indent=2)
+
+
+def evaluate_generator(
+    systems: str | Path | Sequence[str | Path] | Mapping[str, str | Path],
+    out: str | Path | None = None,
+    *,
+    data: str | Path | None = None,
+    trial: Trial | None = None,
+    sampling: Sampling = UNFORCED,
+    scoring: Scoring | None = None,
+    references: str | Path | None = None,
+    field: str = "text",
+    device: str | None = None,
+) -> Evaluation:
+    """Score generators' runs and files of outputs side by side, as `discorpus evaluate generator` does.
+
+    `data`, `trial` and `sampling` apply to runs, and `references` and `field` to files.
+    """
+    require_extra("train", "torch", "transformers", "nltk", "rapidfuzz")
+    from discorpus.annotators.hardware import best_device
+    from discorpus.trainers.evaluation.scoring import Scorer
+
+    device = device or best_device()
+    scorer = Scorer(scoring, device)
+    paths = _named(systems)
+    if references and all(path.is_dir() for path in paths.values()):
+        raise DiscorpusError("--references is for files of outputs: a run has its release's. Leave it out.")
+    # Files and runs are checked first, so that a slip in the last is not found after hours of writing.
+    runs = {name: Run.load(path, "generator") for name, path in paths.items() if path.is_dir()}
+    found = {
+        name: file_texts(name, path, references, field) for name, path in paths.items() if name not in runs
+    }
+    found |= {
+        name: run_texts(name, run, data, trial or Trial(), sampling, device) for name, run in runs.items()
+    }
+    texts = [found[name] for name in paths]
+    if out is None:
+        home = texts[0].file.parent if texts[0].name in runs else Path("evaluations").absolute()
+        out = home / fingerprint([(each.name, each.settings) for each in texts], asdict(scorer.scoring))
+    return report(texts, scorer, Path(out).expanduser())
+
+
+def file_texts(name: str, path: Path, references: str | Path | None = None, field: str = "text") -> Texts:
+    other = Path(references).expanduser() if references else None
+    outputs = read_outputs(path, other, field)
+    settings = {"file": path.name, "checksum": checksum(path), "field": field}
+    return Texts(name, path, outputs, settings | ({"references": checksum(other)} if other else {}))
+
+
+def run_texts(
+    name: str, run: Run, data: str | Path | None, trial: Trial, sampling: Sampling, device: str
+) -> Texts:
+    """Written once for each set of settings, and then found in the run's folder."""
+    from discorpus.trainers.evaluation.trials import describe, release_of, write_texts
+
+    release = open_release(data, "posts") if data else release_of(run)
+    sampling = replace(sampling, seed=trial.seed) if sampling.seed is None else sampling
+    settings = describe(run, release, trial, sampling, device)
+    folder = run.folder / "evaluations" / fingerprint(settings)
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "lock"):
+        if not (folder / OUTPUTS_FILE).exists():
+            written = write_texts(run, release, trial, sampling, device)
+            write_json(folder / PERPLEXITY_FILE, written.perplexity)
+            write_text(folder / OUTPUTS_FILE, as_json_lines(written.outputs))
+    file = folder / OUTPUTS_FILE
+    settings |= {"release": release.name, "parts": run.settings["parts"], "steps": run.metrics["steps"]}
+    return Texts(name, file, read_outputs(file), settings, read_json(folder / PERPLEXITY_FILE))
+
+
+def report(
+    texts: Sequence[Texts], scorer: Any, folder: Path, title: str = "Generator evaluation"
+) -> Evaluation:
+    folder.mkdir(parents=True, exist_ok=True)
+    systems = [
+        System(
+            each.name,
+            each.settings | {"outputs": str(each.file)},
+            scorer.score(each.outputs, each.perplexity),
+            each.outputs,
+        )
+        for each in texts
+    ]
+    evaluation = Evaluation(folder, systems)
+    write_text(evaluation.report, evaluation_page(systems, title))
+    write_text(folder / SCORES_FILE, f"{evaluation}\n")
+    return evaluation
+
+
+def _named(systems: str | Path | Sequence[str | Path] | Mapping[str, str | Path]) -> dict[str, Path]:
+    if isinstance(systems, Mapping):
+        return {name: Path(path).expanduser() for name, path in systems.items()}
+    paths = [Path(each).expanduser() for each in ([systems] if isinstance(systems, str | Path) else systems)]
+    uses = Counter(path.absolute().name for path in paths)
+    return {path.absolute().name if uses[path.absolute().name] == 1 else str(path): path for path in paths}

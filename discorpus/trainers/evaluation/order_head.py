@@ -1,0 +1,101 @@
+"""Training the head that coherence needs: are two sentences in the order in which they were written?
+
+The published ALBERT checkpoint lacks the head that it was pretrained with, and a fresh one is random.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import asdict
+from functools import partial
+from itertools import islice, pairwise
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+from transformers import AutoModelForSequenceClassification
+
+from discorpus.annotators.hardware import best_device
+from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.release.reader import Release, open_release
+from discorpus.trainers.evaluation.metrics.judges import IN_ORDER, ORDER_HEAD, SWAPPED, Encoder
+from discorpus.trainers.evaluation.outputs import Reader, judged_sentences
+from discorpus.trainers.evaluation.settings import OrderHeadSettings
+from discorpus.trainers.generator.data.posts import shuffled_posts
+from discorpus.trainers.generator.model.storage import pretrained_model
+from discorpus.trainers.generator.training import open_run
+from discorpus.trainers.harness.fitting import Optimisation, fit
+from discorpus.trainers.harness.processes import is_main_process
+from discorpus.trainers.harness.runs import Run
+
+MAX_TOKENS = 128
+MOST_PAIRS = 500_000
+Pair = tuple[str, str]
+
+
+def train_order_head(
+    dataset: str | Path, settings: OrderHeadSettings | None = None, exclude: Collection[str] = ()
+) -> Run:
+    """Train, resume, or find finished. `exclude` holds the ids of posts or threads that must not be seen."""
+    settings, exclude = settings or OrderHeadSettings(), frozenset(exclude)
+    release = open_release(dataset, "posts")
+    run = open_run(release, ORDER_HEAD, asdict(settings), exclude)
+    with run.claimed() as unfinished:
+        if unfinished:
+            run.finish(_train(run, release, settings, exclude))
+    return run
+
+
+def _train(
+    run: Run, release: Release, settings: OrderHeadSettings, exclude: Collection[str]
+) -> dict[str, Any]:
+    torch.manual_seed(settings.seed)
+    load = partial(AutoModelForSequenceClassification.from_pretrained, num_labels=2, dtype=torch.float32)
+    model, tokenizer = pretrained_model(settings.model, load, "an encoder's hub name or folder")
+    if tokenizer.pad_token is None:
+        raise DiscorpusError(f"'{settings.model}' has no padding token. Give an encoder, such as ALBERT.")
+    wanted = {
+        "train": min(settings.max_steps * settings.batch_size, MOST_PAIRS),
+        "validation": settings.validation_pairs,
+    }
+    reader = Reader()
+    pairs = {split: list(islice(_pairs(release, split, exclude, reader), wanted[split])) for split in wanted}
+    for split in (split for split in pairs if not pairs[split]):
+        raise DiscorpusError(
+            f"The {split} split of {release.path} has no text of two sentences. Build it from more posts."
+        )
+    optimisation = Optimisation(
+        settings.learning_rate,
+        settings.max_steps,
+        settings.batch_size,
+        warmup_steps=settings.max_steps // 10,
+        weight_decay=0.01,
+        seed=settings.seed,
+        validate_every=max(settings.max_steps // 4, 100),
+    )
+    collate = partial(_collate, tokenizer)
+    figures = fit(model, run, optimisation, pairs["train"], collate, validation=pairs["validation"])
+    if not is_main_process():
+        return figures
+    model.save_pretrained(run.folder)
+    tokenizer.save_pretrained(run.folder)
+    saved = Encoder(AutoModelForSequenceClassification, str(run.folder), best_device(), "--model")
+    rows, labels = _both_orders(pairs["validation"])
+    guesses = saved.map(rows, lambda _, logits: logits.argmax(-1))
+    accuracy = fmean(guess == label for guess, label in zip(guesses, labels, strict=True))
+    return figures | {"pairs": len(pairs["train"]), "validation_accuracy": accuracy}
+
+
+def _pairs(release: Release, split: str, exclude: Collection[str], reader: Reader) -> Iterator[Pair]:
+    for post in shuffled_posts(release, split, 0, exclude):
+        yield from pairwise(judged_sentences(reader.sentences([post.text])[0]))
+
+
+def _both_orders(pairs: list[Pair]) -> tuple[list[Pair], list[int]]:
+    swapped = [(second, first) for first, second in pairs]
+    return pairs + swapped, [IN_ORDER] * len(pairs) + [SWAPPED] * len(pairs)
+
+
+def _collate(tokenizer: Any, pairs: list[Pair]) -> dict[str, torch.Tensor]:
+    rows, labels = _both_orders(pairs)
+    inputs = tokenizer(rows, padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
+    return {**inputs, "labels": torch.tensor(labels)}
