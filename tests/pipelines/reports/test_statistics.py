@@ -1,0 +1,58 @@
+from collections import Counter
+
+import pytest
+
+from discorpus.pipelines.posts.forgetting.request import forget
+from discorpus.pipelines.reports.release import statistics
+from discorpus.pipelines.reports.release.statistics import gather_statistics, stored_statistics
+from tests.pipelines.staged import post, release
+
+ROWS = [post(number, f"topic{number % 4}") for number in range(40)]
+
+
+def test_counts_agree_with_the_rows(tmp_path):
+    counted = stored_statistics(release(tmp_path, train=ROWS[:30], test=ROWS[30:]))
+    nodes = [node for row in ROWS for node in row["tree"]]
+    assert counted.tallies["relation"]["NN"] == Counter(
+        n["relation"] for n in nodes if n["nuclearity"] == "NN"
+    )
+    assert counted.tallies["month"]["test"] == {"2024-01": 4, "2024-02": 3, "2024-03": 3}
+    assert counted.total("words") == Counter(str(len(row["text"].split())) for row in ROWS)
+    assert counted.total("depth") == Counter(str(max(len(n["path"]) for n in r["tree"]) + 1) for r in ROWS)
+    assert counted.phrases == {f"topic{number}": 10 for number in range(4)}
+
+
+def test_a_refresh_reads_only_changed_shards_and_counts_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr(statistics, "SHOWN_PHRASES", 4)
+    first = release(tmp_path, train=[*ROWS, post(41, "topic0", subreddit="gone")])
+    second = release(tmp_path, train=[*ROWS, post(42, "topic1"), post(43, "rare")])
+    afresh = gather_statistics(second, None)
+    for file in second.files()[:-1]:
+        file.unlink()
+    updated = gather_statistics(second, first)
+    assert updated.tallies == afresh.tallies
+    assert "gone" not in updated.total("subreddit")
+    assert list(updated.phrases.items()) == list(afresh.phrases.items())[:4]
+
+
+def test_a_phrase_that_grows_slowly_reaches_the_top(tmp_path, monkeypatch):
+    monkeypatch.setattr(statistics, "SHOWN_PHRASES", 2)
+    for count in (0, 4, 8, 12):
+        latest = release(tmp_path, train=ROWS, test=[post(100 + n, "newcomer") for n in range(count)])
+    assert next(iter(stored_statistics(latest).phrases.items())) == ("newcomer", 12)
+
+
+@pytest.mark.parametrize("name", ["statistics.json", "train/part-00004.parquet"])
+def test_a_damaged_release_does_not_stop_the_next(tmp_path, name):
+    (release(tmp_path, train=[*ROWS, post(41)]).path / name).write_bytes(b"{")
+    assert stored_statistics(release(tmp_path, train=ROWS)).total("edus").total() == 40
+
+
+def test_forget_regenerates_every_report(tmp_path):
+    secret = post(77, "zanzibar", subreddit="hidden", title="Zanzibar")
+    releases = [release(tmp_path, train=[*ROWS[:size], secret]) for size in (30, 40)]
+    files = [each.path / name for each in releases for name in ("report.html", "statistics.json")]
+    assert all("zanzibar" in file.read_text("utf-8") for file in files)
+    forget(tmp_path, ids=["t1_77"])
+    assert not any("zanzibar" in file.read_text("utf-8").lower() for file in files)
+    assert "− forgotten" in files[0].read_text("utf-8")
