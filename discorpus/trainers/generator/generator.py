@@ -1,7 +1,8 @@
 """A trained generator: plans in, texts out."""
 
+import random
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -27,9 +28,11 @@ from discorpus.trainers.generator.model.storage import load_network
 from discorpus.trainers.generator.perplexity import Perplexity, perplexity
 from discorpus.trainers.generator.plans.notation import write_brackets
 from discorpus.trainers.generator.plans.plan import Example, Plan, check_plan
+from discorpus.trainers.generator.plans.request import Request
 from discorpus.trainers.generator.settings import Columns, Sampling
 from discorpus.trainers.harness.runs import Run
 from discorpus.trainers.tree_predictor.counts import CountTable
+from discorpus.trainers.tree_predictor.predictor import load_predictor
 
 BATCH_SIZES = {"cpu": 32, "cuda": 512}
 
@@ -78,6 +81,20 @@ class Generator:
         torch.set_num_threads(threads)  # A parser on torch sets it for the whole process.
         return parser
 
+    def plans(
+        self, request: Request, count: int = 1, seed: int | None = None, predictor: str | Path | None = None
+    ) -> list[Plan]:
+        """Where a tree has to be drawn, each plan gets its own: from `predictor`'s run, or from `trees`."""
+        request.check_parts(self.parts)
+        plan = request.plan(self.limits, lambda text: self.parser.parse([text])[0])
+        if request.edus is None and not request.relations and predictor is None:
+            return [plan] * count
+        if plan.tree:
+            raise DiscorpusError("The plan has its tree, so there is none to predict. Leave out --predictor.")
+        source = self.trees if predictor is None else load_predictor(predictor, str(self.device))
+        trees = source.predict([plan.title] * count, [request.edus] * count, request.relations, seed)
+        return [replace(plan, tree=tree) for tree in trees]
+
     def examples(
         self, release: Release, split: str = "test", columns: Columns | None = None, seed: int = 0
     ) -> Iterator[Example]:
@@ -101,7 +118,7 @@ class Generator:
         sampling = sampling or Sampling()
         self._check(plans, sampling)
         chance = torch.Generator(self.device)
-        chance.manual_seed(chance.seed() if sampling.seed is None else sampling.seed % 2**64)
+        chance.manual_seed(random.Random(sampling.seed).getrandbits(63))
         decoder = Decoder(self.network, self.layout, self._segment, sampling, chance)
         size = max((sampling.batch_size or BATCH_SIZES[self.device.type]) // sampling.candidates, 1)
         order = sorted(range(len(plans)), key=lambda number: len(plans[number].tree))

@@ -71,7 +71,7 @@ class Growth:
             self._open += [(choice, path + "L"), (choice, path + "R")]
 
     def draw(self, chances: np.ndarray, chance: random.Random) -> None:
-        """Choose by `chances`, except that a leaf is forbidden too early, and forced once the size is reached."""
+        """Choose by `chances`, but a leaf is forbidden too early, and forced once the size is reached."""
         if len(self._labels) == self._most:
             return self.take(LEAF)
         too_early = len(self._open) == 1 and len(self._labels) < self._least

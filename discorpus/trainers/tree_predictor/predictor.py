@@ -46,7 +46,7 @@ class NeuralPredictor:
         relations: Sequence[str] = (),
         seed: int | None = None,
     ) -> list[tuple[Node, ...]]:
-        """A tree for each prompt, holding each of `relations`. Where `edus` is None, the model picks the size."""
+        """A tree for each prompt, holding each of `relations`. Without `edus`, the model picks sizes."""
         chance = random.Random(seed)
         sizes = zip(prompts, edus or [None] * len(prompts), strict=True)
         growths = [Growth(size, self.network.most_edus, relations) for _, size in sizes]

@@ -40,7 +40,7 @@ class NodeEmbeddings(nn.Module):
 
 
 class Heading(nn.Module):
-    """A title's or a claim's own copies of the token table and, where the model has one, the position table."""
+    """A title's or a claim's own copies of the token table and, if there is one, the position table."""
 
     def __init__(self, tokens: nn.Embedding, positions: nn.Embedding | None, length: int) -> None:
         super().__init__()

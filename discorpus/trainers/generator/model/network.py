@@ -132,7 +132,7 @@ class Network(nn.Module):
             return self.logits(states)
         head = self.language_model.get_output_embeddings()
         size = len(head.weight)
-        # Centring leaves the probabilities as they are, and brings the logits to where 16 bits are exact enough.
+        # Centring keeps the probabilities, and brings the logits to where 16 bits are exact enough.
         weight = (head.weight - head.weight.detach().mean(0)).to(torch.get_autocast_dtype(states.device.type))
         weight = functional.pad(weight, (0, 0, 0, rounded_up(size, VOCABULARY_MULTIPLE) - size))
         logits = functional.linear(states, weight)[:, :size]

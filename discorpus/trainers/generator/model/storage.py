@@ -86,7 +86,7 @@ def load_network(folder: Path) -> tuple[Network, Vocabulary]:
         tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
     except Exception as error:  # The libraries underneath raise bare `Exception`s for damaged files.
         raise DiscorpusError(
-            f"Cannot load the generator in {folder}: {error}. Restore the folder, or delete it and train again."
+            f"Cannot load the generator in {folder}: {error}. Restore it, or delete it and train again."
         ) from error
     return network.eval(), Vocabulary(tokenizer, config["start"], config["end"])
 
@@ -107,7 +107,7 @@ def _check_usable(network: Network, name: str) -> None:
             f"'{name}' reads {positions} tokens. Set the text limit to {positions - 2} or less."
         )
     unusable = DiscorpusError(
-        f"'{name}' cannot be a generator: it must take its attention mask as given, and end in a plain linear "
+        f"'{name}' cannot be a generator: it must take its attention mask as given, and end in a linear "
         "head. Models of the GPT-2 and Llama families do."
     )
     network.language_model.eval()

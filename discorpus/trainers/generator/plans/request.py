@@ -1,0 +1,90 @@
+"""A plan as people ask for it: by a tree, an example or a size."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from discorpus.annotators.annotator import check_text
+from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.formats.characters import encodable
+from discorpus.schemas.formats.files import READERS, read_tree
+from discorpus.schemas.relations import relation_class
+from discorpus.schemas.tree import Discourse, Node
+from discorpus.trainers.generator.plans.notation import read_brackets
+from discorpus.trainers.generator.plans.plan import Phrase, Plan, check_size
+from discorpus.trainers.generator.settings import Limits, Parts
+
+_PLACED = re.compile(r"(.*)@(-?\d{1,9})", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Request:
+    """Give at most one of `tree`, `like`, and `edus` or `relations`. With none, the text has no tree."""
+
+    tree: str | Path | None = None
+    """Brackets, or an rs3, rs4, dis or rsd file."""
+    like: str | None = None
+    """A text whose tree to copy."""
+    edus: int | None = None
+    relations: Sequence[str] = ()
+    keyphrases: Sequence[str | Phrase] = ()
+    """`red fox@2` places a phrase in the second EDU."""
+    title: str = ""
+    claim: str = ""
+    prefix: str = ""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.relations, str) or isinstance(self.keyphrases, str):
+            raise TypeError("relations and keyphrases are lists, even of one")
+        sized = self.edus is not None or bool(self.relations)
+        if (self.tree is not None) + (self.like is not None) + sized > 1:
+            raise DiscorpusError(
+                "The plan has more than one shape. Give --tree, or --like, or --edus and --relation."
+            )
+
+    def check_parts(self, parts: Parts) -> None:
+        """What is asked for by name must not be passed over."""
+        asked = {
+            "tree": self.tree or self.like or self.edus or self.relations,
+            "relations": self.relations,
+            "keyphrases": self.keyphrases,
+            "title": self.title,
+            "claim": self.claim,
+        }
+        for part, value in asked.items():
+            if value and not getattr(parts, part):
+                raise DiscorpusError(
+                    f"This model was trained with no {part}. Leave that out, or train one with --{part}."
+                )
+
+    def plan(self, limits: Limits, parse: Callable[[str], Discourse]) -> Plan:
+        """All but a tree that has yet to be drawn."""
+        tree: Sequence[Node] = ()
+        if self.tree is not None:
+            tree = _given_tree(self.tree, limits.edus)
+        elif self.like is not None:
+            check_text(self.like, "The example")
+            tree = _shape(parse(encodable(self.like)), limits.edus, "The example")
+        phrases = tuple(each if isinstance(each, Phrase) else read_phrase(each) for each in self.keyphrases)
+        return Plan(tree, phrases, self.title, self.claim, self.prefix)
+
+
+def read_phrase(text: str) -> Phrase:
+    placed = _PLACED.fullmatch(text.strip())
+    return Phrase(placed[1].strip(), int(placed[2]) - 1) if placed else Phrase(text.strip())
+
+
+def _given_tree(tree: str | Path, most_edus: int) -> Sequence[Node]:
+    is_file = isinstance(tree, Path) or Path(tree).suffix.lower() in READERS
+    if not is_file and ("(" in str(tree) or "." not in str(tree)):
+        return read_brackets(str(tree))
+    return _shape(read_tree(Path(tree).expanduser()), most_edus, str(tree))
+
+
+def _shape(discourse: Discourse, most_edus: int, source: str) -> tuple[Node, ...]:
+    try:
+        check_size(len(discourse.edus), most_edus)
+        return tuple(node._replace(relation=relation_class(node.relation)) for node in discourse.tree)
+    except DiscorpusError as error:
+        raise DiscorpusError(f"{source} cannot be a plan. {error}") from error
