@@ -55,8 +55,11 @@ def test_an_author_stays_out_and_the_runs_that_saw_them_are_listed(build, cli, t
     Run.open(root, "generator", {"data": before.fingerprint})
     saw = Run.open(root, "generator", {"data": after.fingerprint}).folder
     tuned = Run.open(root, "generator", {"start": saw.name}).folder
+    (saw / "evaluations").mkdir()
+    (saw / "evaluations/report.html").write_text(SECRET)
     listed = cli("forget", root, "--author", "Private_Person").stdout.split()
     assert {word for word in listed if "/runs/" in word} == {str(saw), str(tuned)}
+    assert "zanzibar" not in everything_in(root)
     assert len(build([post(50, author="Private_Person")], name="newer.jsonl").corpus) == 4
 
 

@@ -27,7 +27,7 @@ class Forgotten:
             "The caches are clear, and later builds will leave these posts out. Sources are unchanged."
         )
         if self.runs:
-            lines += ["These runs saw them, and may have memorised them; delete or retrain them:"]
+            lines += ["These runs saw them. Their reports and outputs are deleted, but not their models:"]
             lines += [f"  {run}" for run in self.runs]
         return "\n".join(lines)
 

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.records import keys
 from discorpus.pipelines.storage.atomic import open_parquet, read_parquet, write_parquet, write_text
+from discorpus.pipelines.storage.history.runs import quoting_files
 from discorpus.pipelines.storage.publishing import revise
 from discorpus.pipelines.storage.shards import link_shard, write_shard
 from discorpus.pipelines.storage.workspace import Workspace
@@ -47,6 +48,7 @@ def finish_forgetting(workspace: Workspace) -> dict[str, int]:
         staging = workspace.scratch()
         shards = list(_stage(release, staging, forgotten, revised, workspace))
         if shards == release.manifest.shards:
+            revise(workspace, staging, release.manifest)  # Its report tells what the previous one held.
             continue
         old, kept = release.manifest, sum(shard.rows for shard in shards)
         lost[old.name] = old.counts.kept - kept
@@ -59,8 +61,11 @@ def finish_forgetting(workspace: Workspace) -> dict[str, int]:
             former_fingerprints=[*old.former_fingerprints, old.fingerprint],
         )
         revise(workspace, staging, manifest)
+    lost = {name: count for name, count in lost.items() if name in workspace.names()}
+    for file in quoting_files(workspace, [workspace.release(name).manifest for name in lost]):
+        file.unlink()
     note.unlink()
-    return {name: count for name, count in lost.items() if name in workspace.names()}
+    return lost
 
 
 def _with_copies(forgotten: ForgetList, workspace: Workspace, releases: list[Release]) -> ForgetList:
