@@ -148,6 +148,13 @@ class Connectives(Section):
     training_seed: int = 0
 
 
+class Schedule(Section):
+    cron: str = "0 3 * * 1"
+    timezone: str = "UTC"
+    min_new_rows: int = Field(default=0, ge=0)
+    """Training rows that a release must add to those of the last model, for a new one to be trained."""
+
+
 class Recipe(Section):
     sources: Names = []
     out: Path | None = None
@@ -156,6 +163,8 @@ class Recipe(Section):
     parser: str = "default"
     tagger: str = "default"
     device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
+    dask_scheduler: str | None = Field(default=None, pattern=r"^((tcp|tls)://)?[^\s/]+:\d+$")
+    schedule: Schedule = Schedule()
     columns: Columns = Columns()
     filters: Filters = Filters()
     splits: Splits = Splits()
