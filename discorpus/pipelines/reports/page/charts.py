@@ -60,6 +60,8 @@ def bar_chart(
         chart.x_labels_major = names[:: math.ceil(len(names) / _MAX_X_LABELS) or 1]
         chart.show_minor_x_labels = False
         chart.x_label_rotation = 40 if sum(map(len, chart.x_labels_major)) > 50 else 0
+    if all(isinstance(value, int | None) for values in series.values() for value in values):
+        chart.order_min = 0  # Counts get no ticks between whole numbers.
     for name, values in series.items():
         points = [
             {"value": _number(value), "label": label} for label, value in zip(names, values, strict=True)

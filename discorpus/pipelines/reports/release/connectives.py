@@ -10,7 +10,7 @@ from discorpus.pipelines.reports.page.blocks import Section
 from discorpus.pipelines.reports.release.browser import Card, render_browser
 from discorpus.schemas.release.reader import Release
 
-_CONNECTIVES, _EXAMPLES = 25, 300
+_CONNECTIVES, _EXAMPLES = 25, 600
 
 
 def connective_sections(release: Release, previous: Release | None) -> list[Section]:

@@ -33,7 +33,7 @@ def post_sections(release: Release, previous: Release | None) -> list[Section]:
         for facet in ("words", "edus", "depth")
     )
     confidence = statistics.total("confidence")
-    phrases = list(statistics.phrases.items())[:SHOWN_PHRASES]
+    phrases = [each for each in list(statistics.phrases.items())[:SHOWN_PHRASES] if each[1] > 1]
     return [
         section("Where and when", _subreddits(statistics), _months(statistics)),
         section(

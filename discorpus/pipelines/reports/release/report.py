@@ -67,7 +67,6 @@ def _funnel(manifest: Manifest) -> Section:
 
 
 def _change(release: Release, previous: Release | None) -> Section:
-    """Numbers only: `forget` leaves this page alone if it takes rows from just the previous release."""
     title, name = "Since the last release", release.manifest.previous
     if previous is None:
         why = f"Release {name} was pruned or is damaged." if name else "This is the first release."

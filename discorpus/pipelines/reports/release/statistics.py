@@ -14,7 +14,7 @@ from discorpus.schemas.release.reader import Release
 
 STATISTICS_FILE = "statistics.json"
 VERSION = 1
-BEST_OF_POST, SHOWN_PHRASES = 5, 25
+BEST_OF_POST, SHOWN_PHRASES = 5, 20
 
 _STORED_PHRASES, _PHRASES_IN_MEMORY, _BATCH_ROWS = 2_000, 2_000_000, 20_000
 _COLUMNS = ["subreddit", "created_utc", "text"]
