@@ -1,5 +1,7 @@
 """A recipe: one validated TOML file that says what to build."""
 
+# ruff: noqa: RUF012  (sections are pydantic models, which copy their defaults)
+
 import difflib
 import os
 import tomllib
@@ -8,30 +10,24 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     ValidationError,
     field_validator,
     model_validator,
 )
 
+from discorpus.pipelines.downstream import sections as downstream
+from discorpus.pipelines.sections import Names, Positive, Section, Share, as_list
 from discorpus.pipelines.sources import FIELDS
 from discorpus.pipelines.sources.download import CORPUS_NAME
 from discorpus.pipelines.sources.fields import fold
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.connectives.settings import MASKED_MODELS, PAPER_BASELINES, ConnectiveSettings
 
+_MODEL_KEYS = downstream.MODEL_KEYS | {"connectives": ("model", "tokenizer", "bert", "bart")}
 _ANNOTATIONS = ("edus", "tree", "keyphrases")
 _AUTHOR_COLUMNS = ("author", "authorname", "authorfullname", "linkauthor", "speaker", "user", "username")
-
-
-def _as_list(value: object) -> object:
-    values = [value] if isinstance(value, str | Path) else value
-    if not isinstance(values, list | tuple):
-        return value
-    return [str(each) if isinstance(each, Path) else each for each in values]
 
 
 def _as_moment(value: object) -> object:
@@ -43,16 +39,7 @@ def _as_moment(value: object) -> object:
     return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
 
 
-Names = Annotated[list[str], BeforeValidator(_as_list)]
 Moment = Annotated[datetime, BeforeValidator(_as_moment)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Positive = Annotated[int, Field(ge=1)]
-
-
-class Section(BaseModel):
-    """A table of a recipe."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 class Columns(Section):
@@ -170,6 +157,12 @@ class Recipe(Section):
     splits: Splits = Splits()
     duplicates: Duplicates = Duplicates()
     connectives: Connectives | None = None
+    task: downstream.Task | None = None
+    training: downstream.Training = downstream.Training()
+    base: downstream.Base | None = None
+    tree_predictor: downstream.TreePredictor | None = None
+    order_head: downstream.OrderHead | None = None
+    evaluation: downstream.Evaluation = downstream.Evaluation()
 
     def folder(self) -> Path:
         if self.out is None:
@@ -184,9 +177,9 @@ class Recipe(Section):
 
     def data_settings(self) -> dict[str, Any]:
         """What decides a corpus's rows beyond its sources and models, which are known by their contents."""
-        return self.model_dump(
-            mode="json", include={"shard_rows", "columns", "filters", "splits", "duplicates"}
-        )
+        tables = {"shard_rows", "columns", "filters", "splits", "duplicates"}
+        task = {"task": self.task.model_dump(exclude={"tokenizer"})} if self.task else {}
+        return self.model_dump(mode="json", include=tables) | task
 
 
 def subreddit_name(name: str) -> str:
@@ -230,19 +223,20 @@ def _read(path: Path) -> dict[str, Any]:
     def is_beside(name: object) -> bool:
         return isinstance(name, str) and Path(anchored(name)).exists()
 
-    if isinstance(sources := _as_list(settings.get("sources")), list):
+    if isinstance(sources := as_list(settings.get("sources")), list):
         settings["sources"] = [
             name if CORPUS_NAME.fullmatch(str(name)) and not is_beside(name) else anchored(name)
             for name in sources
         ]
     if "out" in settings:
         settings["out"] = anchored(settings["out"])
-    if isinstance(table := settings.get("connectives"), dict):
-        table |= {
-            key: anchored(table[key])
-            for key in ("model", "tokenizer", "bert", "bart")
-            if is_beside(table.get(key))
-        }
+    for name, keys in _MODEL_KEYS.items():
+        if isinstance(table := settings.get(name), dict):
+            table |= {key: anchored(table[key]) for key in keys if is_beside(table.get(key))}
+    if isinstance(table := settings.get("base"), dict) and "dataset" in table:
+        table["dataset"] = anchored(table["dataset"])
+    if isinstance(table := settings.get("evaluation"), dict) and isinstance(table.get("outputs"), dict):
+        table["outputs"] = {name: anchored(file) for name, file in table["outputs"].items()}
     for key in ("parser", "tagger"):
         if settings.get(key) not in ("default", "accurate", "spacy") and is_beside(settings.get(key)):
             settings[key] = anchored(settings[key])

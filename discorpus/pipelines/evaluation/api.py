@@ -22,12 +22,8 @@ from discorpus.trainers.generator.settings import Sampling
 from discorpus.trainers.harness.runs import Run, read_json, write_json
 
 FORMAT_VERSION = 1
-SCORES_FILE, REPORT_FILE, OUTPUTS_FILE, PERPLEXITY_FILE = (
-    "scores.json",
-    "report.html",
-    "outputs.jsonl",
-    "perplexity.json",
-)
+SCORES_FILE, REPORT_FILE = "scores.json", "report.html"
+OUTPUTS_FILE, TRIAL_FILE = "outputs.jsonl", "trial.json"
 UNFORCED = Sampling(force_length=False)
 
 
@@ -95,11 +91,7 @@ def evaluate_generator(
     found |= {
         name: run_texts(name, run, data, trial or Trial(), sampling, device) for name, run in runs.items()
     }
-    texts = [found[name] for name in paths]
-    if out is None:
-        home = texts[0].file.parent if texts[0].name in runs else Path("evaluations").absolute()
-        out = home / fingerprint([(each.name, each.settings) for each in texts], asdict(scorer.scoring))
-    return report(texts, scorer, Path(out).expanduser())
+    return report([found[name] for name in paths], scorer, Path(out).expanduser() if out else None)
 
 
 def file_texts(name: str, path: Path, references: str | Path | None = None, field: str = "text") -> Texts:
@@ -121,18 +113,22 @@ def run_texts(
     folder = run.folder / "evaluations" / fingerprint(settings)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
-        if not (folder / OUTPUTS_FILE).exists():
+        if not all((folder / each).exists() for each in (OUTPUTS_FILE, TRIAL_FILE)):
             written = write_texts(run, release, trial, sampling, device)
-            write_json(folder / PERPLEXITY_FILE, written.perplexity)
+            write_json(folder / TRIAL_FILE, settings | {"perplexity": written.perplexity})
             write_text(folder / OUTPUTS_FILE, as_json_lines(written.outputs))
     file = folder / OUTPUTS_FILE
     settings |= {"release": release.name, "parts": run.settings["parts"], "steps": run.metrics["steps"]}
-    return Texts(name, file, read_outputs(file), settings, read_json(folder / PERPLEXITY_FILE))
+    return Texts(name, file, read_outputs(file), settings, read_json(folder / TRIAL_FILE)["perplexity"])
 
 
 def report(
-    texts: Sequence[Texts], scorer: Any, folder: Path, title: str = "Generator evaluation"
+    texts: Sequence[Texts], scorer: Any, folder: Path | None = None, title: str = "Generator evaluation"
 ) -> Evaluation:
+    """Without `folder`, it goes beside the first run's outputs or, for files alone, under `evaluations/`."""
+    if folder is None:
+        home = next((each.file.parent for each in texts if each.perplexity), Path("evaluations").absolute())
+        folder = home / fingerprint([(each.name, each.settings) for each in texts], asdict(scorer.scoring))
     folder.mkdir(parents=True, exist_ok=True)
     systems = [
         System(

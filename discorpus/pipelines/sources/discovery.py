@@ -13,6 +13,7 @@ from discorpus.pipelines.sources.formats.json_rows import JsonSource
 from discorpus.pipelines.sources.formats.parquet import ParquetSource
 from discorpus.pipelines.sources.formats.streams import COMPRESSIONS, blaming, open_bytes
 from discorpus.pipelines.sources.record import Source
+from discorpus.pipelines.sources.tasks.stories import PROMPTS, STORIES, StoriesSource, has_partner, partner
 from discorpus.schemas.errors import DiscorpusError
 
 _READERS: dict[str, type[Source]] = {
@@ -23,10 +24,12 @@ _READERS: dict[str, type[Source]] = {
     ".tsv": DelimitedSource,
     ".parquet": ParquetSource,
     ".zip": ConvoKitSource,
+    PROMPTS: StoriesSource,
+    STORIES: StoriesSource,
 }
 _FORMATS = (
     "Reddit dumps, .jsonl, .ndjson, .json, .csv and .tsv (plain, .zst, .bz2, .xz or .gz), .parquet, "
-    "and ConvoKit folders and zips"
+    "WritingPrompts' .wp_source and .wp_target, and ConvoKit folders and zips"
 )
 _DUMP_NAME = re.compile(r"R[CS]_(?:v2_)?\d{4}-\d\d[\w-]*|.+_(?:comments|submissions|posts)")
 _RECORD_KEY = re.compile(rb'"(?:body|selftext|text|link_id|created_utc)"\s*:', re.IGNORECASE)
@@ -98,6 +101,8 @@ def _search(paths: list[Path], excluded: set[Path]) -> Iterator[Source]:
                 pending += sorted(inside, reverse=True)
         elif is_corpus(path.parent):
             yield _source(ConvoKitSource, path.parent)
+        elif PROMPTS in path.suffixes and not has_partner(path):
+            logger.warning("Ignoring %s: its stories are not beside it", path)
         elif (reader := _reader_by_name(path)) and not _is_stray_json(path):
             yield _source(reader, path)
         else:
@@ -124,6 +129,8 @@ def _is_stray_json(path: Path) -> bool:
 
 
 def _source(reader: type[Source], path: Path) -> Source:
+    if reader is StoriesSource and PROMPTS in path.suffixes:
+        path = partner(path)
     # A link to a file keeps its own name, which tells the format.
     path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
     return reader(path, str(path))

@@ -11,6 +11,7 @@ from discorpus.pipelines.posts.records.reading import ReadJob, read_source
 from discorpus.pipelines.posts.records.store import Reading, RecordStore
 from discorpus.pipelines.recipe import Recipe
 from discorpus.pipelines.sources import ReadOptions, Source, find_sources
+from discorpus.pipelines.sources.tasks.pairs import PairsSource
 from discorpus.pipelines.storage.sources import identify, stamp
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
@@ -57,6 +58,11 @@ class Records:
 def collect(recipe: Recipe, workspace: Workspace) -> list[Collected]:
     own = [workspace.releases, workspace.link, workspace.private, workspace.root / "runs"]
     sources = find_sources(recipe.sources, workspace.root / "downloads", own)
+    if task := recipe.task:
+        sources = [
+            PairsSource(each.path, each.name, each, task.max_pairs, task.max_tokens, task.tokenizer)
+            for each in sources
+        ]
     stamps = [[stamp(file) for file in source.files] for source in sources]
     entries = identify(workspace, [(encodable(Path(each.name).name), each.files) for each in sources])
     return [Collected(*each) for each in zip(sources, entries, stamps, strict=True)]

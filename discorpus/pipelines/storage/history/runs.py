@@ -26,7 +26,8 @@ def runs_on(workspace: Workspace, manifests: Sequence[Manifest]) -> list[Path]:
 def quoting_files(workspace: Workspace, manifests: Sequence[Manifest]) -> list[Path]:
     """The files of evaluations that can quote these releases. Evaluating again makes them anew."""
     names = _fingerprints(manifests)
-    scored = [file.parent for file in workspace.root.glob("runs/**/scores.json") if _words(file) & names]
+    records = (file for name in ("scores", "trial") for file in workspace.root.glob(f"runs/**/{name}.json"))
+    scored = [file.parent for file in records if _words(file) & names]
     folders = [*runs_on(workspace, manifests), *scored]
     return sorted({file for folder in folders for name in _QUOTING for file in folder.rglob(name)})
 

@@ -1,0 +1,1 @@
+"""What follows a release: training, evaluation, the tasks and the ablations."""

@@ -1,0 +1,49 @@
+"""Running a whole recipe from Python."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from discorpus.pipelines.connectives.api import connectives_experiment
+from discorpus.pipelines.orchestration.server import prefect_server, start_server_early
+from discorpus.pipelines.recipe import Recipe, load_recipe
+from discorpus.schemas.errors import DiscorpusError, require_extra
+
+if TYPE_CHECKING:
+    from discorpus.pipelines.connectives.experiment import ExperimentResult
+    from discorpus.pipelines.downstream.flow import RunResult
+
+
+def run(
+    config: str | Path | Recipe,
+    *,
+    ablations: bool = False,
+    allow_shrink: bool = False,
+    model: str | None = None,
+    max_steps: int | None = None,
+    **settings: Any,
+) -> "RunResult | ExperimentResult":
+    """Build, train and evaluate, as `discorpus run` does. `settings` are a recipe's keys, and override it.
+
+    `max_steps` applies to every model that the recipe trains.
+    """
+    require_extra("train", "torch", "transformers", "accelerate", "nltk", "rapidfuzz")
+    recipe = load_recipe(config, **settings)
+    recipe.folder()
+    if recipe.connectives:
+        if ablations:
+            raise DiscorpusError("--ablations is for generators. List variants under [connectives] instead.")
+        return connectives_experiment(
+            config=recipe, allow_shrink=allow_shrink, model=model, max_steps=max_steps
+        )
+    if model:
+        recipe = load_recipe(recipe, training={"model": model})
+    if max_steps:
+        tables = [
+            name for name in ("training", "base", "tree_predictor", "order_head") if getattr(recipe, name)
+        ]
+        recipe = load_recipe(recipe, **{name: {"max_steps": max_steps} for name in tables})
+    start_server_early()
+    from discorpus.pipelines.downstream import flow
+
+    with prefect_server():
+        return (flow.run_ablations if ablations else flow.run_recipe)(recipe, allow_shrink)

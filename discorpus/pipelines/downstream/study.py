@@ -1,0 +1,132 @@
+"""What a recipe asks of one release: its models and their scores. A finished run is never repeated."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from discorpus.annotators.hardware import best_device
+from discorpus.pipelines.evaluation.api import Evaluation, Texts, file_texts, report, run_texts
+from discorpus.pipelines.recipe import Recipe
+from discorpus.pipelines.sections import Section
+from discorpus.schemas.release.reader import Release, open_release
+from discorpus.trainers.evaluation.held_out import HeldOut
+from discorpus.trainers.evaluation.order_head import train_order_head
+from discorpus.trainers.evaluation.scoring import Scorer
+from discorpus.trainers.evaluation.settings import OrderHeadSettings, Scoring, Trial
+from discorpus.trainers.generator.data.posts import check_columns
+from discorpus.trainers.generator.model.storage import is_generator, stored_shape
+from discorpus.trainers.generator.settings import Columns, GeneratorSettings, Limits, Parts, Sampling
+from discorpus.trainers.generator.training import train_generator
+from discorpus.trainers.harness.runs import Run
+from discorpus.trainers.tree_predictor.settings import PredictorSettings
+from discorpus.trainers.tree_predictor.training import train_tree_predictor
+
+Settings = TypeVar("Settings")
+
+
+class Study:
+    """Creating one checks all that can be checked before hours of training."""
+
+    def __init__(self, recipe: Recipe, release: Release) -> None:
+        self.recipe, self.release = recipe, release
+        self.base = open_release(recipe.base.dataset, "posts") if recipe.base else None
+        self._others = [file_texts(name, path) for name, path in recipe.evaluation.outputs.items()]
+        self._scoring = _settings(Scoring, recipe.evaluation, skip=tuple(recipe.evaluation.skip))
+        Scorer(self._scoring)
+        # The release says whether it is a task's, so a recipe without [task] cannot let test texts in.
+        self._task = release.manifest.recipe.get("task")
+
+    @cached_property
+    def settings(self) -> GeneratorSettings:
+        """Going on from a run keeps its parts and limits, unless they are given."""
+        training = self.recipe.training
+        parts, limits = (
+            stored_shape(Path(training.model)) if is_generator(training.model) else (Parts(), Limits())
+        )
+        return _settings(
+            GeneratorSettings,
+            training,
+            parts=replace(parts, **training.parts),
+            limits=replace(
+                limits,
+                edus=training.max_edus or limits.edus,
+                text_tokens=training.max_tokens or limits.text_tokens,
+            ),
+            columns=Columns(training.keyphrase_column, training.claim_column),
+        )
+
+    def ablations(self) -> dict[str, Parts]:
+        """The whole model, then with one more part off each time."""
+        series = {"full model": (parts := self.settings.parts)}
+        for name in self.recipe.evaluation.ablations:
+            if getattr(parts, name):
+                series[f"− {name}"] = parts = replace(parts, **{name: False})
+        return series
+
+    def train(self, parts: Parts | None = None) -> Run:
+        settings = replace(self.settings, parts=parts or self.settings.parts)
+        check_columns(self.release, settings.parts, settings.columns)
+        if self._held_out:
+            self._held_out.check_unseen(settings.model)
+        if self.base and self.recipe.base:
+            first = replace(
+                settings,
+                # The base corpus has no claims, and TextRank's keyphrases.
+                parts=replace(settings.parts, claim=False),
+                columns=Columns(),
+                epochs=self.recipe.base.epochs,
+                max_steps=self.recipe.base.max_steps,
+                freeze_embeddings=False,
+            )
+            earlier = train_generator(self.base.path, first, self._excluded[self.base.path])
+            settings = replace(settings, model=str(earlier.folder))
+        return train_generator(self.release.path, settings, self._excluded[self.release.path])
+
+    def write(self, name: str, run: Run, trees: str) -> Texts:
+        evaluation, origin = self.recipe.evaluation, trees
+        if trees == "predicted" and (section := self.recipe.tree_predictor):
+            settings = _settings(PredictorSettings, section, max_edus=run.settings["limits"]["edus"])
+            origin = str(
+                train_tree_predictor(self.release.path, settings, self._excluded[self.release.path]).folder
+            )
+        # The sweeps set their own trees, so once is enough.
+        sweeps = evaluation.sweeps and trees == evaluation.trees[0]
+        trial = _settings(Trial, evaluation, trees=origin, sweeps=sweeps)
+        name = name if evaluation.trees == ["reference"] else f"{name}, {trees} trees"
+        return run_texts(name, run, self.release.path, trial, _settings(Sampling, evaluation), best_device())
+
+    def score(self, texts: list[Texts], kind: str) -> Evaluation:
+        scoring = self._scoring
+        if self.recipe.order_head and not scoring.order_head and "coherence" not in scoring.skip:
+            corpus, settings = self.base or self.release, _settings(OrderHeadSettings, self.recipe.order_head)
+            head = train_order_head(corpus.path, settings, self._excluded[corpus.path])
+            scoring = replace(scoring, order_head=str(head.folder))
+        title = f"{kind}: {self._task['name']}" if self._task else kind
+        return report([*texts, *self._others], Scorer(scoring, best_device()), title=title)
+
+    @cached_property
+    def _held_out(self) -> HeldOut | None:
+        """A corpus without a task or a base has only its own splits, which the build keeps apart."""
+        return HeldOut(self.release) if self._task or self.base else None
+
+    @cached_property
+    def _excluded(self) -> Mapping[Path, frozenset[str]]:
+        excluded = {}
+        for release in filter(None, (self.release, self.base)):
+            excluded[release.path] = found = (
+                self._held_out.found_in(release) if self._held_out else frozenset()
+            )
+            if found:
+                message = (
+                    f"Leaving out {len(found):,} posts of {release.path} that hold test texts or prompts."
+                )
+                print(message, file=sys.stderr)
+        return excluded
+
+
+def _settings(kind: type[Settings], section: Section, **others: Any) -> Settings:
+    """A trainer's settings, from the keys of the same names."""
+    return kind(**section.model_dump(include={each.name for each in fields(kind)}) | others)  # type: ignore[arg-type]

@@ -1,0 +1,1 @@
+"""Task data: pairs of a prompt and the text that answers it."""
