@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 SplitScorer = Callable[[np.ndarray], np.ndarray]
-"""From rows of (first, split, last), numbered over all the texts' EDUs, to rows that hold the split's score
-and then each label's log probability."""
+"""From rows of (first, split, last), numbered over all the texts' EDUs and in text order, to rows that hold
+the split's score and then each label's log probability."""
 
 # A longer span is split somewhere in its middle half, which keeps depth and time in proportion to length.
 LONGEST_FREE_SPAN = 256

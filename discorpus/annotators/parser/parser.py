@@ -31,7 +31,7 @@ class Reading(NamedTuple):
 
 class Backend(Protocol):
     batch_characters: int
-    """How much text to read at once. At 0 texts go singly, so that none can affect another's result."""
+    """How much text to read at once; at 0, texts go singly."""
 
     def read(self, texts: Sequence[str]) -> Reading: ...
 

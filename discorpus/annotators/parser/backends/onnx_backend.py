@@ -1,6 +1,7 @@
 """The int8 graphs on ONNX Runtime."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +10,17 @@ import onnxruntime
 from discorpus.annotators.parser.backends.inputs import edu_layout, window_inputs
 from discorpus.annotators.parser.config import GRAPH_FILES, ParserConfig
 from discorpus.annotators.parser.decoding import SplitScorer
-from discorpus.annotators.parser.encoding import TextEncoder
+from discorpus.annotators.parser.encoding import Encoding, TextEncoder
 from discorpus.annotators.parser.parser import Reading
 
 
 class OnnxBackend:
-    # Dynamic quantisation scales activations over all of a graph's input, so texts must go singly.
-    batch_characters = 0
+    """Every call of a graph is for one text, because dynamic quantisation scales over all of its input.
+
+    A batch only takes its texts through each stage together, which keeps that stage in the CPU's caches.
+    """
+
+    batch_characters = 40_000
 
     def __init__(self, folder: Path, config: ParserConfig, encoder: TextEncoder, threads: int) -> None:
         options = onnxruntime.SessionOptions()
@@ -35,20 +40,37 @@ class OnnxBackend:
         self._encoder = encoder
 
     def read(self, texts: Sequence[str]) -> Reading:
-        (text,) = texts
-        encoding = self._encoder.encode(text)
+        encodings = [self._encoder.encode(text) for text in texts]
+        states, word_scores = zip(*map(self._encode_pieces, encodings), strict=True)
+
+        def scorer(edu_words: list[np.ndarray]) -> SplitScorer:
+            tables = list(map(self._encode_edus, encodings, states, edu_words))
+            return partial(self._score_splits, tables, np.cumsum([0, *map(len, tables)]))
+
+        return Reading(encodings, list(word_scores), scorer)
+
+    def _encode_pieces(self, encoding: Encoding) -> tuple[np.ndarray, np.ndarray]:
         outputs = [
             self._pieces.run(None, {"ids": window[:1], "marks": window[1:]})
             for window in window_inputs(encoding, self._config)
         ]
         states, scores = (np.concatenate([output[part][0, 1:-1] for output in outputs]) for part in (0, 1))
+        return states, scores[encoding.word_pieces]
 
-        def scorer(edu_words: list[np.ndarray]) -> SplitScorer:
-            first, last, before, after = edu_layout(encoding, edu_words[0])
-            means = np.add.reduceat(states, first) / (last - first + 1).astype(np.float32)[:, None]
-            pooled = np.concatenate([states[first], states[last], means], axis=1)
-            inputs = {"pooled": pooled[None], "before": before[None], "after": after[None]}
-            table = self._edus.run(None, inputs)[0][0]
-            return lambda triples: self._splits.run(None, {"table": table, "triples": triples})[0]
+    def _encode_edus(self, encoding: Encoding, states: np.ndarray, edu_words: np.ndarray) -> np.ndarray:
+        first, last, before, after = edu_layout(encoding, edu_words)
+        means = np.add.reduceat(states, first) / (last - first + 1).astype(np.float32)[:, None]
+        pooled = np.concatenate([states[first], states[last], means], axis=1)
+        return self._edus.run(None, {"pooled": pooled[None], "before": before[None], "after": after[None]})[
+            0
+        ][0]
 
-        return Reading([encoding], [scores[encoding.word_pieces]], scorer)
+    def _score_splits(self, tables: list[np.ndarray], offsets: np.ndarray, triples: np.ndarray) -> np.ndarray:
+        edges = triples[:, 0].searchsorted(offsets).tolist()
+        return np.concatenate(
+            [
+                self._splits.run(None, {"table": table, "triples": triples[start:end] - offset})[0]
+                for table, offset, start, end in zip(tables, offsets, edges, edges[1:], strict=False)
+                if start < end
+            ]
+        )
