@@ -62,13 +62,16 @@ class Grammar:
     def __call__(self, texts: Sequence[Sequence[str]]) -> list[float | None]:
         """A text without a sentence has no grammar to credit, and scores 0."""
         sentences = [sentence for text in texts for sentence in text]
-        losses = self._bert.map(sentences, _token_loss, add_special_tokens=False)
-        perplexities = map(math.exp, losses)
+        perplexities = iter(self.perplexities(sentences))
         logits = iter(self._cola.map(sentences, lambda _, logits: logits[:, ACCEPTABLE]))
         return [
             grammar_score(_mean(perplexities, len(text)), _mean(logits, len(text))) if text else 0.0
             for text in texts
         ]
+
+    def perplexities(self, sentences: Sequence[str]) -> list[float]:
+        """With nothing masked."""
+        return list(map(math.exp, self._bert.map(sentences, _token_loss, add_special_tokens=False)))
 
 
 class Coherence:

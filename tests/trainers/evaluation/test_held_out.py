@@ -1,0 +1,29 @@
+from discorpus.schemas.release.reader import open_release
+from discorpus.trainers.evaluation.held_out import HeldOut
+from tests.trainers.generator.toy import toy_post, write_release
+
+STORY = "It wouldn't rain that year, and so the old farmer sold his last two goats to the man from the city."
+
+
+def post(name, text="Nothing to see.", title=None):
+    return toy_post(0) | {"id": name, "text": text, "title": title}
+
+
+def test_posts_with_a_test_id_prompt_or_text_are_found(tmp_path):
+    tested = [
+        post("story", STORY, "CMV: Goats don't help."),
+        post("short", "Yes, I agree."),
+        post("odd", "Hm."),
+    ]
+    task = write_release(tmp_path / "task", train=[post("train", "Own words.", "Sheep")], test=tested)
+    leaks = [
+        post("story"),
+        post("longer", f"A preface. {STORY.upper()} And the rest."),
+        post("edited", STORY.replace("city", "town").replace("'", "’")),
+        post("tagged", title="[ WP ] goats do n't help CMV"),
+    ]
+    safe = [post("alike", "The old farmer sold his last two goats."), post("sheep", "Own words.", "Sheep")]
+    base = write_release(tmp_path / "base", train=leaks + safe, validation=[post("copy", "yes I agree!")])
+    held_out = HeldOut(open_release(task))
+    assert held_out.found_in(open_release(base)) == {"story", "longer", "edited", "tagged", "copy"}
+    assert not held_out.found_in(open_release(task))
