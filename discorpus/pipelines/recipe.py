@@ -111,6 +111,24 @@ class Duplicates(Section):
     threshold: float = Field(default=0.7, ge=0.6, le=1)
 
 
+class Extension(Section):
+    """A user's own source, filter or annotator."""
+
+    use: str
+    settings: dict[str, Any] = {}
+    files: Names = []
+    folder: Path = Path()
+    """Where its module and its files are sought."""
+
+    @field_validator("use")
+    @classmethod
+    def _is_import_path(cls, use: str) -> str:
+        module, _, name = use.partition(":")
+        if not all(part.isidentifier() for part in (*module.split("."), name)):
+            raise ValueError(f"'{use}' should be module:Class, as in my_steps:Questions for my_steps.py")
+        return use
+
+
 class Connectives(Section):
     shares: tuple[Positive, Positive, Positive] = (70, 15, 15)
     """Of train, validation and test, in proportion."""
@@ -156,6 +174,7 @@ class Recipe(Section):
     filters: Filters = Filters()
     splits: Splits = Splits()
     duplicates: Duplicates = Duplicates()
+    extensions: list[Extension] = []
     connectives: Connectives | None = None
     task: downstream.Task | None = None
     training: downstream.Training = downstream.Training()
@@ -163,6 +182,16 @@ class Recipe(Section):
     tree_predictor: downstream.TreePredictor | None = None
     order_head: downstream.OrderHead | None = None
     evaluation: downstream.Evaluation = downstream.Evaluation()
+
+    @property
+    def has_sources(self) -> bool:
+        return bool(self.sources) or any(extension.files for extension in self.extensions)
+
+    @model_validator(mode="after")
+    def _confidence_is_known(self) -> Self:
+        if self.filters.min_confidence and self.parser.startswith("dipo:"):
+            raise ValueError("filters.min_confidence needs a confidence, and dipo's parsers give none")
+        return self
 
     def folder(self) -> Path:
         if self.out is None:
@@ -172,14 +201,20 @@ class Recipe(Section):
     def model_names(self) -> dict[str, str]:
         """As they were given, but for a folder's place on this machine."""
         given = {"parser": self.parser, "tagger": self.tagger}
-        folders = {role: Path(name).expanduser() for role, name in given.items()}
-        return given | {role: path.resolve().name for role, path in folders.items() if path.is_dir()}
+        for role, (prefix, name) in {role: _split_prefix(name) for role, name in given.items()}.items():
+            if (path := Path(name).expanduser()).is_dir() or (prefix and path.is_file()):
+                given[role] = prefix + path.resolve().name
+        return given
 
     def data_settings(self) -> dict[str, Any]:
         """What decides a corpus's rows beyond its sources and models, which are known by their contents."""
         tables = {"shard_rows", "columns", "filters", "splits", "duplicates"}
         task = {"task": self.task.model_dump(exclude={"tokenizer"})} if self.task else {}
         return self.model_dump(mode="json", include=tables) | task
+
+
+def _split_prefix(model: str) -> tuple[str, str]:
+    return ("dipo:", model.removeprefix("dipo:")) if model.startswith("dipo:") else ("", model)
 
 
 def subreddit_name(name: str) -> str:
@@ -238,15 +273,19 @@ def _read(path: Path) -> dict[str, Any]:
     if isinstance(table := settings.get("evaluation"), dict) and isinstance(table.get("outputs"), dict):
         table["outputs"] = {name: anchored(file) for name, file in table["outputs"].items()}
     for key in ("parser", "tagger"):
-        if settings.get(key) not in ("default", "accurate", "spacy") and is_beside(settings.get(key)):
-            settings[key] = anchored(settings[key])
+        if isinstance(settings.get(key), str) and settings[key] not in ("default", "accurate", "spacy"):
+            prefix, name = _split_prefix(settings[key])
+            settings[key] = prefix + (anchored(name) if is_beside(name) else name)
+    for table in settings["extensions"] if isinstance(settings.get("extensions"), list) else ():
+        if isinstance(table, dict):
+            table["folder"] = anchored(table.get("folder", "."))
     return settings
 
 
 def _explain(problem: Any) -> str:
     key = ".".join(map(str, problem["loc"]))
     if problem["type"] == "value_error":
-        return f"{key}: {problem['ctx']['error']}."
+        return f"{key}: {problem['ctx']['error']}.".removeprefix(": ")
     if problem["type"] != "extra_forbidden":
         return f"{key} = {problem.get('input')!r:.60}: {problem['msg']}."
     section: Any = Recipe

@@ -54,7 +54,7 @@ def plan(
 @contextmanager
 def _flows(recipe: Recipe) -> Iterator[Any]:
     """Start the server, the workers' models and our own imports side by side: each takes seconds."""
-    if not recipe.sources:
+    if not recipe.has_sources:
         raise DiscorpusError("There is nothing to read. Give a SOURCE, or set sources in the recipe.")
     recipe.folder()
     start_server_early()

@@ -26,6 +26,11 @@ class BuildResult:
             describe_counts(manifest),
             f"Annotated {counts.annotated:,} texts and reused {counts.reused:,}, in {_clock(self.seconds)}.",
         ]
+        lines += [
+            f"{name} annotated {step['annotated']:,} texts and reused {step['reused']:,}."
+            for name, step in manifest.models.items()
+            if "annotated" in step
+        ]
         if counts.kept < counts.read:
             lines.append(f"Malformed lines and examples of dropped records are in {self.rejects}")
         return "\n".join([*lines, f"Published release {manifest.name}: {self.corpus.path}"])

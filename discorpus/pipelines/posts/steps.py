@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from discorpus.annotators.annotator import Annotator
+from discorpus.pipelines.extensions.running import Extensions
 from discorpus.pipelines.orchestration.tasks import Workers
 from discorpus.pipelines.posts.annotation.cache import AnnotationCache, Backlog, look_up
 from discorpus.pipelines.posts.annotation.worker import Models
@@ -20,13 +21,13 @@ from discorpus.pipelines.posts.selection.candidates import select_candidates
 from discorpus.pipelines.posts.selection.frames import Frames, Grouper
 from discorpus.pipelines.posts.selection.funnel import Funnel
 from discorpus.pipelines.posts.shards.layout import plan_shards
-from discorpus.pipelines.posts.shards.writing import stage_shards
+from discorpus.pipelines.posts.shards.writing import ColumnStore, stage_shards
 from discorpus.pipelines.recipe import Recipe
 from discorpus.pipelines.storage.publishing import is_current, publish
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
-from discorpus.schemas.release.columns import POST_COLUMNS, extra_columns
+from discorpus.schemas.release.columns import ANNOTATION_COLUMNS, POST_COLUMNS, extra_columns
 from discorpus.schemas.release.manifest import FORMAT_VERSION, Counts, Manifest
 from discorpus.schemas.release.reader import Release
 
@@ -54,8 +55,9 @@ class Build:
         models = Models(recipe.parser, recipe.tagger, recipe.device)
         self.annotator = Annotator(*models)
         self.cache = AnnotationCache(workspace.private, models, self.annotator.fingerprints)
-        self.sources = collect(recipe, workspace)
-        self.store = record_store(recipe, workspace)
+        self.extensions = Extensions(recipe)
+        self.sources = collect(recipe, workspace, self.extensions.sources)
+        self.store = record_store(recipe, workspace, self.extensions.kept)
 
     @cached_property
     def inputs(self) -> str:
@@ -64,6 +66,7 @@ class Build:
             self.recipe.data_settings(),
             self.store.settings,
             self.cache.fingerprints,
+            [step["fingerprint"] for step in self.extensions.described.values()],
             ForgetList.load(self.workspace.private).fingerprint,
             _VERSIONS,
         )
@@ -73,14 +76,17 @@ class Build:
         return not is_current(self.workspace, self.inputs)
 
     def clean(self) -> Records:
-        return read_and_clean(self.sources, self.store, self.workers, self.workspace.scratch())
+        records = read_and_clean(self.sources, self.store, self.workers, self.workspace.scratch())
+        records.files.update(self.extensions.judge(records.parts, self.workers))
+        return records
 
     def select(self, records: Records) -> Selection:
-        funnel, grouper = Funnel(records.dropped), Grouper(self.workspace.scratch(), records.count)
+        filters = self.extensions.filters
+        funnel, grouper = Funnel(records.dropped, filters), Grouper(self.workspace.scratch(), records.count)
         if not records.count:
             raise self._nothing_left(funnel)
         candidates = select_candidates(
-            records.parts, self.recipe, self.store.salt, self.previous, grouper, funnel
+            records.parts, self.recipe, filters, self.store.salt, self.previous, grouper, funnel
         )
         return Selection(
             records, candidates, Backlog(candidates, records.parts, self.cache, grouper), funnel, grouper
@@ -92,14 +98,20 @@ class Build:
     def write_and_publish(self, selection: Selection) -> Release:
         recipe, records, grouper = self.recipe, selection.records, selection.grouper
         staging, annotations = self.workspace.scratch(), self.cache.files()
-        schema = pa.schema([*POST_COLUMNS, *extra_columns(recipe.columns.keep)])
+        schema = pa.schema([*POST_COLUMNS, *extra_columns(self.extensions.columns)])
         settings = fingerprint(
-            FORMAT_VERSION, self.store.settings, self.cache.fingerprints, recipe.shard_rows
+            FORMAT_VERSION,
+            self.store.settings,
+            self.cache.fingerprints,
+            recipe.shard_rows,
+            *(spec.fingerprint for spec in self.extensions.annotators.values()),
         )
         posts = self._posts(look_up(selection.candidates, annotations, grouper), selection.funnel)
+        posts, stores = self.extensions.annotate(posts, records.parts, self.cache, grouper, self.workers)
+        stores.append(ColumnStore("annotation_at", annotations, ANNOTATION_COLUMNS.names))
         planned = plan_shards(posts, recipe.shard_rows, settings, self.previous, grouper)
         shards = stage_shards(
-            planned, schema, records.parts, annotations, self.previous, staging, grouper, self.workers
+            planned, schema, records.parts, stores, self.previous, staging, grouper, self.workers
         )
         selection.funnel.write_examples(records.parts, self.workspace.private)
         if not shards:
@@ -115,7 +127,7 @@ class Build:
                 reused=selection.backlog.reused,
             ),
             recipe=recipe.model_names() | recipe.data_settings(),
-            models=self.annotator.describe(),
+            models=self.annotator.describe() | self.extensions.described,
             versions=_VERSIONS,
             sources=[source.entry for source in self.sources],
             shards=shards,

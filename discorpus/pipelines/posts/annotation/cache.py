@@ -1,6 +1,6 @@
 """Finding what the cache lacks, and sharing it out between the workers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from discorpus.pipelines.storage.spill import positions_by_number
 
 # About ten seconds of work at most. Jobs shrink towards the end, so that the workers finish together.
 _MOST_WORDS, _FEWEST_WORDS = 150_000, 3_000
-_INDEX = {"_text_key": pl.UInt64, "edu_count": pl.Int32, "confidence": pl.Float32}
+_MEASURES = {"edu_count": pl.Int32, "confidence": pl.Float32}
 
 
 class AnnotationCache:
@@ -39,13 +39,22 @@ class AnnotationCache:
         return sorted(set(self.folder.parent.glob("*/*.parquet")) - set(self.files()))
 
 
-def look_up(candidates: Frames, files: list[Path], grouper: Grouper) -> Iterator[pl.DataFrame]:
-    """Add each text's `edu_count`, `confidence` and `annotation_at` in `files`, or nulls."""
+def look_up(
+    candidates: Frames,
+    files: list[Path],
+    grouper: Grouper,
+    address: str = "annotation_at",
+    columns: Mapping[str, type[pl.DataType]] = _MEASURES,
+) -> Iterator[pl.DataFrame]:
+    """Add each text's `address` in `files` and its `columns` there, or nulls."""
+    schema = {"_text_key": pl.UInt64, **columns}
 
     def index() -> Iterator[pl.DataFrame]:
-        yield pl.DataFrame(schema=_INDEX).with_columns(annotation_at=addresses(0))
+        yield pl.DataFrame(schema=schema).with_columns(addresses(0).alias(address))
         for number, file in enumerate(files):
-            yield pl.DataFrame(read_parquet(file, list(_INDEX))).with_columns(annotation_at=addresses(number))
+            yield pl.DataFrame(read_parquet(file, list(schema))).with_columns(
+                addresses(number).alias(address)
+            )
 
     for frame, known in zip(candidates, grouper.by_key(index(), "_text_key"), strict=True):
         yield frame.join(
@@ -103,11 +112,11 @@ class Backlog:
             yield job
 
     def _job(self, frame: pl.DataFrame) -> AnnotateJob:
-        records, trees = _rows(frame["at"], self._parts), _rows(frame["annotation_at"], self._tree_files)
+        records, trees = rows_at(frame["at"], self._parts), rows_at(frame["annotation_at"], self._tree_files)
         cache, words = self._cache, int(frame["words"].sum())
         return AnnotateJob(cache.models, cache.fingerprints, cache.folder, records, trees, len(frame), words)
 
 
-def _rows(places: pl.Series, files: list[Path]) -> Rows:
+def rows_at(places: pl.Series, files: list[Path]) -> Rows:
     numbers, offsets = np.divmod(places.drop_nulls().to_numpy(), FILE_ROWS)
     return [(files[number], offsets[where]) for number, where in positions_by_number(numbers).items()]

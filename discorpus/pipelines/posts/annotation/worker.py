@@ -19,7 +19,7 @@ from discorpus.schemas.release.columns import ANNOTATION_COLUMNS
 from discorpus.schemas.tree import Discourse, Edu, Node
 
 # A text's first owner is stored so that `forget` finds its keyphrases after its source has gone.
-_OWNER = ["_text_key", "id", "author", "subreddit"]
+OWNER = ["_text_key", "id", "author", "subreddit"]
 _RESULT = pa.schema([*ANNOTATION_COLUMNS, ("edu_count", pa.int32()), ("confidence", pa.float32())])
 _TEXTS_AT_ONCE = 256
 
@@ -57,7 +57,7 @@ def annotate_texts(job: AnnotateJob) -> None:
         annotations = annotator.annotate(texts[batch], known[batch])
         results.append(pa.Table.from_pylist(list(map(_row, annotations)), _RESULT))
     table = pa.concat_tables(results)
-    for name in _OWNER:
+    for name in OWNER:
         table = table.append_column(name, records[name])
     write_parquet(job.cache / f"{uuid.uuid4().hex}.parquet", table)
 
@@ -84,7 +84,7 @@ def _annotator(models: Models) -> Annotator:
 
 
 def _records(job: AnnotateJob) -> pa.Table:
-    return pa.concat_tables(read_rows(path, rows, [*_OWNER, "text"]) for path, rows in job.records)
+    return pa.concat_tables(read_rows(path, rows, [*OWNER, "text"]) for path, rows in job.records)
 
 
 def _known_trees(job: AnnotateJob, records: pa.Table) -> list[Discourse | None]:

@@ -55,9 +55,11 @@ class Records:
         }
 
 
-def collect(recipe: Recipe, workspace: Workspace) -> list[Collected]:
+def collect(recipe: Recipe, workspace: Workspace, step_sources: list[Source]) -> list[Collected]:
     own = [workspace.releases, workspace.link, workspace.private, workspace.root / "runs"]
     sources = find_sources(recipe.sources, workspace.root / "downloads", own)
+    claimed = {source.path.resolve() for source in step_sources}
+    sources = [source for source in sources if source.path.resolve() not in claimed] + step_sources
     if task := recipe.task:
         sources = [
             PairsSource(each.path, each.name, each, task.max_pairs, task.max_tokens, task.tokenizer)
@@ -68,8 +70,8 @@ def collect(recipe: Recipe, workspace: Workspace) -> list[Collected]:
     return [Collected(*each) for each in zip(sources, entries, stamps, strict=True)]
 
 
-def record_store(recipe: Recipe, workspace: Workspace) -> RecordStore:
-    keep, split_column = recipe.columns.keep, recipe.splits.column
+def record_store(recipe: Recipe, workspace: Workspace, keep: dict[str, str]) -> RecordStore:
+    split_column = recipe.splits.column
     passthrough = tuple(dict.fromkeys([*keep, split_column] if split_column else keep))
     options = ReadOptions(recipe.columns.rename, passthrough, frozenset(recipe.filters.subreddits))
     return RecordStore(workspace.private, workspace.salt(), options, dict(keep), split_column)

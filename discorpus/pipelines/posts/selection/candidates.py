@@ -1,11 +1,13 @@
 """From every record to those worth annotating: newest copies, titles, filters, duplicates and splits."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import polars as pl
 
+from discorpus.pipelines.extensions.filters import FilterJob
+from discorpus.pipelines.extensions.loading import StepSpec
 from discorpus.pipelines.posts.records.keys import keys
 from discorpus.pipelines.posts.records.store import KEY_COLUMNS
 from discorpus.pipelines.posts.selection.frames import Frames, Grouper, Stored, addresses
@@ -25,16 +27,27 @@ _UNDATED = 2**40
 
 
 def select_candidates(
-    parts: list[Path], recipe: Recipe, salt: bytes, previous: Release | None, grouper: Grouper, funnel: Funnel
+    parts: list[Path],
+    recipe: Recipe,
+    steps: dict[str, StepSpec],
+    salt: bytes,
+    previous: Release | None,
+    grouper: Grouper,
+    funnel: Funnel,
 ) -> Stored:
-    """A row of `_CANDIDATE` for each distinct text, in the frames of `grouper.by_key` for `text_key`."""
+    """A row of `_CANDIDATE` for each distinct text, in the frames of `grouper.by_key` for `text_key`.
+
+    `steps` are the user's filters by name, which have judged every part.
+    """
     by_id = zip(
-        grouper.by_key(_keys(parts, passes(recipe.filters, salt)), "id_key"),
+        grouper.by_key(_keys(parts, passes(recipe.filters, salt), steps), "id_key"),
         grouper.by_key(_published(previous), "id_key"),
         strict=True,
     )
     newest = (_newest_copies(frame, published, funnel) for frame, published in by_id)
-    usable = (_usable(_titled(frame), recipe, funnel) for frame in grouper.by_key(newest, "thread_key"))
+    usable = (
+        _usable(_titled(frame), recipe, steps, funnel) for frame in grouper.by_key(newest, "thread_key")
+    )
     distinct = grouper.store(
         funnel.drop(frame.sort("priority", "at"), "duplicate", ~pl.col("text_key").is_first_distinct())
         for frame in grouper.by_key(usable, "text_key")
@@ -46,11 +59,12 @@ def select_candidates(
     return grouper.store(funnel.drop(frame, "duplicate", is_copy).select(_CANDIDATE) for frame in distinct)
 
 
-def _keys(parts: list[Path], is_wanted: pl.Expr) -> Iterator[pl.DataFrame]:
+def _keys(parts: list[Path], is_wanted: pl.Expr, steps: dict[str, StepSpec]) -> Iterator[pl.DataFrame]:
     for number, part in enumerate(parts):
         table = read_parquet(part, [*_KEYS, "_reason", "subreddit", "created_utc", "score"])
         yield pl.DataFrame(table).select(
             *(pl.col(name).alias(name.lstrip("_")) for name in _KEYS),
+            *(pl.Series(name, FilterJob(spec, part).dropped()) for name, spec in steps.items()),
             at=addresses(number),
             created=pl.col("created_utc").dt.epoch("s"),
             reason=pl.col("_reason").cast(pl.Enum(REASONS)).to_physical(),
@@ -119,9 +133,11 @@ def _titled(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _usable(frame: pl.DataFrame, recipe: Recipe, funnel: Funnel) -> pl.DataFrame:
+def _usable(frame: pl.DataFrame, recipe: Recipe, steps: Iterable[str], funnel: Funnel) -> pl.DataFrame:
     frame = frame.with_columns(passes=pl.col("passes") & thread_passes(recipe.filters))
     for number in frame["reason"].drop_nulls().unique():
         frame = funnel.drop(frame, REASONS[number], pl.col("reason") == number)
     frame = funnel.drop(frame, "filtered", pl.col("is_newest") & ~pl.col("passes"))
+    for name in steps:
+        frame = funnel.drop(frame, name, pl.col("is_newest") & pl.col(name))
     return with_splits(frame, recipe.splits).select(*_CANDIDATE, "priority", "is_newest")

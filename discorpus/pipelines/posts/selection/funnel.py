@@ -1,6 +1,7 @@
 """Counting the records that are dropped, and keeping some of each kind to look at."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
@@ -16,13 +17,13 @@ _EXAMPLES = 100
 
 
 class Funnel:
-    def __init__(self, dropped: dict[str, int]) -> None:
+    def __init__(self, dropped: dict[str, int], further_reasons: Iterable[str] = ()) -> None:
         self._dropped = Counter(dropped)
-        self._examples: dict[str, list[int]] = {reason: [] for reason in REASONS}
+        self._examples: dict[str, list[int]] = {reason: [] for reason in (*REASONS, *further_reasons)}
 
     @property
     def dropped(self) -> dict[str, int]:
-        return {reason: self._dropped[reason] for reason in REASONS}
+        return {reason: self._dropped[reason] for reason in self._examples}
 
     def drop(self, frame: pl.DataFrame, reason: str, condition: pl.Expr) -> pl.DataFrame:
         """The rows of `frame` that do not meet `condition`."""

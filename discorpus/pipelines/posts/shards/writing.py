@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 import pyarrow as pa
@@ -14,7 +15,6 @@ from discorpus.pipelines.posts.shards.worker import WriteJob, write_shards
 from discorpus.pipelines.storage.atomic import read_rows
 from discorpus.pipelines.storage.shards import link_shard
 from discorpus.pipelines.storage.spill import Spill
-from discorpus.schemas.release.columns import ANNOTATION_COLUMNS
 from discorpus.schemas.release.manifest import Shard
 from discorpus.schemas.release.reader import Release
 
@@ -22,11 +22,19 @@ from discorpus.schemas.release.reader import Release
 _JOB_ROWS, _JOB_SHARDS = 10_000, 64
 
 
+class ColumnStore(NamedTuple):
+    """Files that hold some columns. Each planned row points into them by `address`, which ends in `_at`."""
+
+    address: str
+    files: list[Path]
+    columns: list[str]
+
+
 def stage_shards(
     planned: Iterable[PlannedShard],
     schema: pa.Schema,
     parts: list[Path],
-    annotations: list[Path],
+    annotations: list[ColumnStore],
     previous: Release | None,
     staging: Path,
     grouper: Grouper,
@@ -52,12 +60,9 @@ def stage_shards(
         yield from _numbered(rows, len(jobs) - 1)
 
     wanted = grouper.store(assign())
-    own = [name for name in schema.names if name not in ("title", *ANNOTATION_COLUMNS.names)]
-    for address, files, columns in (
-        ("at", parts, own),
-        ("title_at", parts, ["title"]),
-        ("annotation_at", annotations, ANNOTATION_COLUMNS.names),
-    ):
+    stores = [ColumnStore("title_at", parts, ["title"]), *annotations]
+    own = [name for name in schema.names if not any(name in store.columns for store in stores)]
+    for address, files, columns in (ColumnStore("at", parts, own), *stores):
         spill = Spill(grouper.scratch, compress=True)
         for number, frame in grouper.by_file(
             (each.select(address, "job", "position") for each in wanted), address
@@ -76,6 +81,4 @@ def stage_shards(
 
 def _numbered(rows: list[pl.DataFrame], job: int) -> Iterator[pl.DataFrame]:
     if rows:
-        yield pl.concat(rows).select(
-            "at", "title_at", "annotation_at", job=job, position=pl.int_range(pl.len())
-        )
+        yield pl.concat(rows).select("at", "^.*_at$", job=job, position=pl.int_range(pl.len()))

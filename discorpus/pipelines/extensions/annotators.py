@@ -1,0 +1,62 @@
+"""A worker's job: run a user's annotator step on some parsed texts, into one new file of its cache."""
+
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from discorpus.pipelines.extensions.loading import StepSpec, blaming, loaded_step
+from discorpus.pipelines.posts.annotation.worker import OWNER, Rows
+from discorpus.pipelines.storage.atomic import read_rows, write_parquet
+from discorpus.schemas.annotation import Annotation
+from discorpus.schemas.release.columns import ANNOTATION_COLUMNS, extra_columns
+
+_TEXTS_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class StepJob:
+    spec: StepSpec
+    cache: Path
+    records: Rows
+    annotations: Rows
+
+
+def annotate_with_step(job: StepJob) -> int:
+    step = loaded_step(job.spec)
+    records = pa.concat_tables(read_rows(path, rows, [*OWNER, "text"]) for path, rows in job.records)
+    parsed = {
+        row["_text_key"]: row
+        for path, rows in job.annotations
+        for row in read_rows(path, rows, ["_text_key", *ANNOTATION_COLUMNS.names]).to_pylist()
+    }
+    schema, results = extra_columns(step.columns), []
+    for start in range(0, len(records), _TEXTS_AT_ONCE):
+        batch = records.slice(start, _TEXTS_AT_ONCE).to_pylist()
+        posts = [Annotation.from_dict(parsed[row["_text_key"]] | row) for row in batch]
+        with blaming(job.spec.use, f"on the {len(batch)} posts that start with {batch[0]['id']}"):
+            values = list(step.annotate(posts))
+            if len(values) != len(batch):
+                raise ValueError(f"annotate() gave {len(values)} results")
+        for row, value in zip(batch, values, strict=True):
+            with blaming(job.spec.use, f"on record {row['id']}"):
+                results.append(_checked(value, schema))
+    table = pa.concat_tables(results).combine_chunks()
+    for name in OWNER:
+        table = table.append_column(name, records[name])
+    write_parquet(job.cache / f"{uuid.uuid4().hex}.parquet", table)
+    return len(table)
+
+
+def _checked(values: object, schema: pa.Schema) -> pa.Table:
+    """Arrow alone would take a misspelt key for a null, 0.5 for 0, and a string for its letters."""
+    if not isinstance(values, dict) or values.keys() != set(schema.names):
+        raise ValueError(f"annotate() gave {values!r:.80}, not a dictionary of {', '.join(schema.names)}")
+    for column in schema:
+        value = values[column.name]
+        if pa.types.is_list(column.type) and isinstance(value, str):
+            raise TypeError(f"{column.name} is a string, not a list of strings")
+        if pa.types.is_integer(column.type) and value is not None and value != int(value):
+            raise TypeError(f"{column.name} is {value!r:.60}, not an int")
+    return pa.Table.from_pylist([values], schema)
