@@ -1,19 +1,20 @@
 """Running a step's jobs as Prefect tasks."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-from prefect import task
+from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
-from prefect.utilities.annotations import quote
 
 from discorpus.pipelines.orchestration.pool import WorkerDied, current_pool, default_workers, worker_pool
 from discorpus.pipelines.recipe import Recipe
+from discorpus.pipelines.storage.workspace import Workspace
+from discorpus.schemas.errors import require_extra
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -23,12 +24,17 @@ def _worker_died(task: Any, run: Any, state: Any) -> bool:
     return isinstance(state.result(raise_on_failure=False), WorkerDied)
 
 
-# Our own files say what is done, by contents, so Prefect caches and stores nothing.
-@task(cache_policy=NO_CACHE, persist_result=False, retries=2, retry_condition_fn=_worker_died)
-def run_job(job: Callable[[], Any]) -> Any:
-    """On this machine, wait for a worker process. On a cluster, this already is one."""
+def _run_job(job: Callable[[], Any]) -> Any:
+    """On this machine, wait for a worker process. On a cluster, the job finds its own."""
     pool = current_pool.get()
     return pool.run(job) if pool else job()
+
+
+# Our own files say what is done, by contents, so Prefect caches and stores nothing. The function keeps a name
+# of its own, by which Dask can send it; under a decorator it would be pickled with its globals.
+run_job = task(
+    _run_job, cache_policy=NO_CACHE, persist_result=False, retries=2, retry_condition_fn=_worker_died
+)
 
 
 class Workers:
@@ -46,27 +52,38 @@ class Workers:
         finished: SimpleQueue[tuple[Job, Any]] = SimpleQueue()
         waiting, running = iter(jobs), 0
         while True:
-            for job in islice(waiting, 2 * self.count - running):
-                future = self.runner.submit(step, {"job": quote(partial(function, job))})
+            for job in islice(waiting, max(2 * self.count - running, 0)):
+                future = self.submit(step, partial(function, job))
                 future.add_done_callback(partial(lambda job, done: finished.put((job, done)), job))
                 running += 1
             if not running:
                 return
-            job, done = _next(finished)
+            self.check()
+            # Under the signal handler that Polars installs, Ctrl-C does not end a wait that has no time-out.
+            try:
+                job, done = finished.get(timeout=0.2)
+            except Empty:
+                continue
             running -= 1
             yield job, done.result()
 
+    def submit(self, step: Task[..., Any], job: Callable[[], Any]) -> Any:
+        return self.runner.submit(step, {"job": job})  # Prefect does not walk through a partial.
 
-def _next(queue: SimpleQueue[Result]) -> Result:
-    """Under the signal handler that Polars installs, Ctrl-C does not end a wait that has no time-out."""
-    while True:
-        with suppress(Empty):
-            return queue.get(timeout=0.2)
+    def check(self) -> None:
+        """Called while jobs run, for workers that can come and go."""
 
 
 @contextmanager
 def open_workers(recipe: Recipe) -> Iterator[Workers]:
     """The one place that chooses a task runner."""
+    if recipe.dask_scheduler:
+        require_extra("dask", "prefect_dask")
+        from discorpus.pipelines.orchestration.cluster import cluster_workers
+
+        with cluster_workers(recipe.dask_scheduler, Workspace(recipe.folder()).scratch()) as workers:
+            yield workers
+        return
     count = recipe.workers or default_workers(recipe.device)
     # A spare thread for each worker keeps its next job ready, so it never waits for Prefect.
     runner: TaskRunner[Any] = ThreadPoolTaskRunner(max_workers=2 * count)

@@ -1,0 +1,43 @@
+"""Real servers and workers for tests, on loopback, of which none is left behind."""
+
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+import psutil
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_until(condition, seconds=120, every=0.1):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"still false after {seconds} seconds"
+        time.sleep(every)
+    return found
+
+
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@contextmanager
+def running(module, *arguments, **options):
+    """`python -m module`, killed at the end with all that it started."""
+    process = subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)], **options)
+    root = psutil.Process(process.pid)
+    try:
+        yield process
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            for each in [root, *root.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess):
+                    each.kill()
+        process.communicate()
