@@ -56,11 +56,13 @@ class DipoModel:
         from dipo.common.training import load_model_state
         from dipo.rst.parsers import PARSERS
         from dipo.rst.parsers.common.inference import migrate_checkpoint_config
+        from transformers.utils.logging import disable_progress_bar
 
         from discorpus.annotators.hardware import check_device
 
         check_device(device)
         torch.set_num_threads(threads)
+        disable_progress_bar()  # A bar's lock is a semaphore, which a stopped worker would leave behind.
         try:
             # Older checkpoints do not name their kind, which then shows in their settings.
             kind = self.kind or next(n for n, spec in PARSERS.items() if spec.signature_field in self.config)

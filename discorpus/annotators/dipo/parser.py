@@ -76,9 +76,11 @@ def _cuts(text: str, segments: list[str]) -> list[int]:
     if copy == text:
         return [0, *starts, len(text)]
     # The generative parsers decode their EDUs from tokens, which can change case or lose rare characters.
-    folded = ([character.lower() for character in each] for each in (copy, text))
+    theirs, ours = ([character.lower() for character in each] for each in (copy, text))
     moved: list[int] = []
-    for _, start, end, text_start, text_end in SequenceMatcher(None, *folded, autojunk=False).get_opcodes():
+    for _, start, end, text_start, text_end in SequenceMatcher(
+        None, theirs, ours, autojunk=False
+    ).get_opcodes():
         moved += [min(text_start + step, text_end) for step in range(end - start)]
     moved.append(len(text))
     return [0, *(moved[start] for start in starts), len(text)]

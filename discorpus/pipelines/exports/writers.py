@@ -26,10 +26,10 @@ def write_trees(format: str, frames: Iterable[pl.DataFrame], folder: Path) -> No
     for frame in frames:
         keyphrases = _tuples(frame["keyphrases"].list.head(MARKED_KEYPHRASES * (format == "svg")), Keyphrase)
         columns = frame["text"], _tuples(frame["edus"], Edu), _tuples(frame["tree"], Node), keyphrases
-        for name, *parts in zip(frame["id"], *columns, strict=True):
+        for name, text, edus, tree, best in zip(frame["id"], *columns, strict=True):
             # Exclusively, since two ids can be one name where case does not count.
             with (folder / f"{_file_name(name)}.{format}").open("xb") as file:
-                file.write(WRITERS[format](Annotation(*parts)).encode())
+                file.write(WRITERS[format](Annotation(text, edus, tree, best)).encode())
 
 
 def write_lines(frames: Iterable[pl.DataFrame], path: Path) -> None:

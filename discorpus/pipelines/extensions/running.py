@@ -29,7 +29,7 @@ class Extensions:
         self.sources: list[Source] = []
         self.filters: dict[str, StepSpec] = {}
         self.annotators: dict[str, StepSpec] = {}
-        self.kept = dict(recipe.columns.keep)
+        self.kept: dict[str, str] = dict(recipe.columns.keep)
         """The columns that come from sources, with their types."""
         self.columns = dict(self.kept)
         """Those and the annotators' columns."""

@@ -1,7 +1,6 @@
 """The steps of one build, in order. Each keeps what it finishes, so a second run resumes for free."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -157,7 +156,7 @@ class Build:
         finally:
             self.store.keep_only(stored | set(self.workspace.private.glob("rejects/*.jsonl")))
 
-    def _posts(self, annotated: Frames, funnel: Funnel) -> Iterator[pl.DataFrame]:
+    def _posts(self, annotated: Frames, funnel: Funnel) -> Frames:
         least = self.recipe.filters.min_confidence or 0
         for frame in annotated:
             if frame["annotation_at"].has_nulls():

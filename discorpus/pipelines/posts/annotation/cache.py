@@ -47,7 +47,7 @@ def look_up(
     columns: Mapping[str, type[pl.DataType]] = _MEASURES,
 ) -> Iterator[pl.DataFrame]:
     """Add each text's `address` in `files` and its `columns` there, or nulls."""
-    schema = {"_text_key": pl.UInt64, **columns}
+    schema: dict[str, type[pl.DataType]] = {"_text_key": pl.UInt64, **columns}
 
     def index() -> Iterator[pl.DataFrame]:
         yield pl.DataFrame(schema=schema).with_columns(addresses(0).alias(address))

@@ -73,7 +73,7 @@ def _change(release: Release, previous: Release | None) -> Section:
         return section(title, why)
     difference = compare(previous, release)
     sizes = [(split, previous.manifest.rows(split), release.manifest.rows(split)) for split in SPLITS]
-    changes = [(f"source {how}", None, each) for how, names in difference.sources.items() for each in names]
+    changes = [(f"source {how}", "", each) for how, names in difference.sources.items() for each in names]
     changes += [(key, str(old), str(new)) for key, (old, new) in difference.settings.items()]
     return section(
         title,
