@@ -59,7 +59,7 @@ class Experiment:
 
         chosen = self.settings.model_dump(include={each.name for each in fields(ConnectiveSettings)})
         return train_connectives(
-            dataset, variant, ConnectiveSettings(**chosen | {"seed": self.settings.training_seed})
+            dataset, variant, replace(ConnectiveSettings(**chosen), seed=self.settings.training_seed)
         )
 
     @staticmethod

@@ -61,7 +61,8 @@ def run_experiment(recipe: Recipe, allow_shrink: bool = False) -> ExperimentResu
 def _step(name: str, function: Callable[..., Result], *arguments: Any) -> Result:
     """Run a task. Its arguments stay in a closure, because Prefect would walk through every example."""
 
+    @task(name=name, cache_policy=NO_CACHE, persist_result=False)
     def step() -> Any:
         return function(*arguments)
 
-    return task(step, name=name, cache_policy=NO_CACHE, persist_result=False)()
+    return step()

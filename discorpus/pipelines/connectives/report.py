@@ -157,10 +157,10 @@ def _significance(comparisons: list[Scores]) -> Section:
 
 
 def _relations(scores: Scores) -> dict[str, tuple[str, ...]]:
-    finer = {
+    finer: dict[str, tuple[str, ...]] = {
         name.partition(".")[2]: ("relations", name) for name in PAPER_RELATIONS if name in scores["relations"]
     }
-    return {name: ("classes", name) for name in scores["classes"]} | finer
+    return {**{name: ("classes", name) for name in scores["classes"]}, **finer}
 
 
 def _at(scores: Scores, path: tuple[str, ...]) -> Any:

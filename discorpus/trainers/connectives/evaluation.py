@@ -9,12 +9,13 @@ from discorpus.schemas.connectives.dataset import KIND, ConnectiveDataset, open_
 from discorpus.schemas.connectives.example import NONE
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.schemas.fingerprint import checksum, fingerprint
+from discorpus.trainers.connectives.generator import ConnectiveGenerator
 from discorpus.trainers.connectives.majorities import majority
 from discorpus.trainers.connectives.scoring.extraction import Extractor
 from discorpus.trainers.connectives.scoring.inventory import Inventory
 from discorpus.trainers.connectives.scoring.predictions import read_predictions
 from discorpus.trainers.connectives.scoring.scores import compare, extraction_recovery, score
-from discorpus.trainers.connectives.settings import BASELINES, MASKED_MODELS
+from discorpus.trainers.connectives.settings import BASELINES, MASKED_MODELS, model_identity
 from discorpus.trainers.harness.runs import Run, dataset_folder, read_json, write_json
 
 # Raise it whenever a model can give other outputs for the same examples, since they are kept.
@@ -45,9 +46,6 @@ class Evaluation:
         )
 
     def of_run(self, run: Run) -> System:
-        require_extra("train", "torch", "transformers")
-        from discorpus.trainers.connectives.generator import ConnectiveGenerator
-
         generator = ConnectiveGenerator(run.folder)
         outputs = self._kept(run.folder, lambda: generator.outputs(self.examples))
         extractor = Extractor(self.inventory.connectives)
@@ -62,15 +60,10 @@ class Evaluation:
         if name not in MASKED_MODELS:
             by_sense, authors = name.endswith("-sense"), name.startswith("authors-")
             return System(name, majority(self.dataset, self.examples, by_sense, authors))
-        require_extra("train", "torch", "transformers")
-        from discorpus.trainers.connectives.masking import bart_fillings, bert_fillings
-        from discorpus.trainers.connectives.seq2seq import model_identity
-
         chosen = model or MASKED_MODELS[name]
         settings = {"model": model_identity(chosen)}
-        fill = bert_fillings if name == "bert" else bart_fillings
         folder = dataset_folder(self.dataset) / "baselines" / f"{name}-{fingerprint(settings)}"
-        outputs = self._kept(folder, lambda: fill(chosen, self.examples))
+        outputs = self._kept(folder, lambda: self._fillings(name, chosen))
         connectives = [
             said if said in self.inventory.connectives else NONE for said in map(str.lower, outputs)
         ]
@@ -99,6 +92,12 @@ class Evaluation:
             | ({"output": system.outputs[at]} if system.outputs else {})
             for at, example in enumerate(self.examples)
         ]
+
+    def _fillings(self, baseline: str, model: str) -> list[str]:
+        require_extra("train", "torch", "transformers")
+        from discorpus.trainers.connectives.masking import bart_fillings, bert_fillings
+
+        return (bert_fillings if baseline == "bert" else bart_fillings)(model, self.examples)
 
     def _kept(self, folder: Path, predict: Callable[[], list[str]]) -> list[str]:
         path = (

@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from discorpus.schemas.connectives.dataset import KIND
 from discorpus.schemas.connectives.example import NONE, Example, one_line, without_leaks
 from discorpus.schemas.connectives.senses import at_depth, standard_sense
 from discorpus.schemas.connectives.variants import DEPTHS, Variant
-from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.trainers.connectives.conventions import Conventions, as_sentence
 from discorpus.trainers.connectives.scoring.extraction import Extractor
-from discorpus.trainers.connectives.seq2seq import Checkpoint
 from discorpus.trainers.harness.runs import Run
+
+if TYPE_CHECKING:
+    from discorpus.trainers.connectives.seq2seq import Checkpoint
 
 CONNECTIVE_TOKENS = 16
 
@@ -31,7 +33,10 @@ class ConnectiveGenerator:
         self.conventions = Conventions.read(self.run.folder)
 
     @cached_property
-    def checkpoint(self) -> Checkpoint:
+    def checkpoint(self) -> "Checkpoint":
+        require_extra("train", "torch", "transformers")
+        from discorpus.trainers.connectives.seq2seq import Checkpoint
+
         return Checkpoint(self.run.folder).for_inference()
 
     def outputs(self, examples: Sequence[Example]) -> list[str]:

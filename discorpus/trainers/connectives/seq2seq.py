@@ -12,16 +12,8 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig
 from discorpus.annotators.hardware import best_device, half_precision
 from discorpus.schemas.connectives.variants import joined
 from discorpus.schemas.errors import DiscorpusError
-from discorpus.schemas.fingerprint import checksum, fingerprint
 
 BATCH_TOKENS = {"cpu": 2048, "cuda": 16384}
-
-
-def model_identity(name: str) -> str:
-    """A folder is known by its contents, wherever it lies."""
-    if not Path(name).is_dir():
-        return name
-    return fingerprint({file.name: checksum(file) for file in Path(name).iterdir() if file.is_file()})
 
 
 class Checkpoint:

@@ -1,7 +1,10 @@
 """The settings of a connective generator's training run. The defaults are the paper's."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
+
+from discorpus.schemas.fingerprint import checksum, fingerprint
 
 PAPER_BASELINES = ("majority-sense", "majority", "bert", "bart")
 BASELINES = (*PAPER_BASELINES, "authors-majority-sense", "authors-majority")
@@ -22,3 +25,10 @@ class ConnectiveSettings:
     warmup_steps: int = 0
     schedule: Literal["constant", "linear"] = "constant"
     seed: int = 0
+
+
+def model_identity(name: str) -> str:
+    """A folder is known by its contents, wherever it lies."""
+    if not Path(name).is_dir():
+        return name
+    return fingerprint({file.name: checksum(file) for file in Path(name).iterdir() if file.is_file()})

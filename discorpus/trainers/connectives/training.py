@@ -8,8 +8,7 @@ from discorpus.schemas.connectives.dataset import KIND, ConnectiveDataset
 from discorpus.schemas.connectives.variants import SEPARATOR, Variant
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.connectives.conventions import Conventions
-from discorpus.trainers.connectives.seq2seq import Checkpoint, model_identity, pad
-from discorpus.trainers.connectives.settings import ConnectiveSettings
+from discorpus.trainers.connectives.settings import ConnectiveSettings, model_identity
 from discorpus.trainers.harness.processes import is_main_process
 from discorpus.trainers.harness.runs import Run
 
@@ -36,8 +35,10 @@ def train_connectives(dataset: ConnectiveDataset, variant: Variant, settings: Co
 def _train(
     run: Run, dataset: ConnectiveDataset, variant: Variant, settings: ConnectiveSettings
 ) -> dict[str, Any]:
+    # Imported here, so that finding a finished run does not wait for torch.
     from transformers import AddedToken, set_seed
 
+    from discorpus.trainers.connectives.seq2seq import Checkpoint, pad
     from discorpus.trainers.harness.fitting import Optimisation, fit
 
     set_seed(settings.seed)
