@@ -28,6 +28,7 @@ from discorpus.pipelines.orchestration.pool import WorkerPool
 from discorpus.pipelines.orchestration.tasks import Workers
 from discorpus.schemas.errors import DiscorpusError
 
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
 CONNECT_SECONDS = 30
 PATIENCE_SECONDS = 900
 """How long the cluster may be without workers: they may be restarting, or in a batch system's queue."""
@@ -114,7 +115,7 @@ class ClusterWorkers(Workers):
 def cluster_workers(address: str, marker: Path) -> Iterator[Workers]:
     """`marker` is a new scratch folder of the dataset, by which a worker knows that it sees the same one."""
     # Another machine cannot reach a Prefect server on our loopback, and its tasks need none to run.
-    reports = urlsplit(get_current_settings().api.url or "").hostname not in ("127.0.0.1", "localhost", "::1")
+    reports = urlsplit(get_current_settings().api.url or "").hostname not in LOOPBACK
     processes = _Processes(marker, reports)
     with ExitStack() as stack:
         runner = stack.enter_context(

@@ -1,0 +1,1 @@
+"""Keeping a dataset and its models fresh unattended: deployments, events, and `discorpus serve`."""
