@@ -59,7 +59,7 @@ class GeneratorSettings:
     batch_tokens: int = 4096
     """Plans and padding included."""
     learning_rate: float = 1e-4
-    new_learning_rate: float = 2e-3
+    new_learning_rate: float = 1e-3
     """For the weights that the language model does not bring."""
     warmup_steps: int | None = None
     """By default, a twentieth of the steps."""
@@ -67,7 +67,7 @@ class GeneratorSettings:
     schedule: str = "linear"
     weight_decay: float = 0.01
     patience: int = 1
-    """Epochs without a better validation loss."""
+    """Validations without a better loss. There is one an epoch, but at most about twenty in a run."""
     withhold: float = 0.1
     """The rate of each kind of partial context; 0 always shows the whole plan."""
     freeze_embeddings: bool = False

@@ -92,7 +92,7 @@ def _train(
         patience=1,
     )
     new = [each for name, each in network.named_parameters() if not name.startswith("encoder.")]
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": list(network.encoder.parameters())},
         {"params": new, "lr": settings.new_learning_rate},
     ]

@@ -35,4 +35,4 @@ def additive(seen: Tensor, dtype: torch.dtype) -> Tensor:
     """The mask in the form that fused attention takes, so that no layer has to convert it."""
     if torch.is_autocast_enabled(seen.device.type):
         dtype = torch.get_autocast_dtype(seen.device.type)
-    return torch.zeros_like(seen, dtype=dtype).masked_fill_(~seen, -torch.inf)
+    return seen.new_zeros(seen.shape, dtype=dtype).masked_fill_(~seen, -torch.inf)

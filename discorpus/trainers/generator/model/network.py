@@ -43,6 +43,8 @@ class Additions(nn.Module):
 
 
 class Network(nn.Module):
+    language_model: Any
+
     def __init__(self, language_model: Any, parts: Parts, limits: Limits, row_dropout: float = 0) -> None:
         super().__init__()
         self.parts, self.limits, self.row_dropout = parts, limits, row_dropout

@@ -1,6 +1,7 @@
 """Making a network from a pretrained model, and keeping it in a folder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers.utils import logging
 
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.generator.data.vocabulary import Vocabulary
@@ -63,7 +65,8 @@ def pretrained_model(name: str, load: Callable[[str], Any], wanted: str) -> tupl
 
 
 def save_network(network: Network, vocabulary: Vocabulary, folder: Path) -> None:
-    network.language_model.save_pretrained(folder / LANGUAGE_MODEL)
+    with _without_progress_bars():
+        network.language_model.save_pretrained(folder / LANGUAGE_MODEL)
     save_file(network.additions.state_dict(), folder / ADDITIONS_FILE)
     vocabulary.tokenizer.save(str(folder / TOKENIZER_FILE))
     shape = {"parts": asdict(network.parts), "limits": asdict(network.limits)}
@@ -81,7 +84,8 @@ def stored_shape(folder: Path) -> tuple[Parts, Limits]:
 def load_network(folder: Path) -> tuple[Network, Vocabulary]:
     shape, config = stored_shape(folder), read_json(folder / CONFIG_FILE)
     try:
-        network = Network(_language_model(folder / LANGUAGE_MODEL), *shape)
+        with _without_progress_bars():
+            network = Network(_language_model(folder / LANGUAGE_MODEL), *shape)
         network.additions.load_state_dict(load_file(folder / ADDITIONS_FILE))
         tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
     except Exception as error:  # The libraries underneath raise bare `Exception`s for damaged files.
@@ -89,6 +93,17 @@ def load_network(folder: Path) -> tuple[Network, Vocabulary]:
             f"Cannot load the generator in {folder}: {error}. Restore it, or delete it and train again."
         ) from error
     return network.eval(), Vocabulary(tokenizer, config["start"], config["end"])
+
+
+@contextmanager
+def _without_progress_bars() -> Iterator[None]:
+    shown = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if shown:
+            logging.enable_progress_bar()
 
 
 def _language_model(name: str | Path) -> Any:
@@ -114,12 +129,14 @@ def _check_usable(network: Network, name: str) -> None:
     ids, position = torch.tensor([[5, 6, 7], [5, 8, 7]]), torch.arange(3).expand(2, 3)
     causal = torch.ones(2, 3, 3, dtype=torch.bool).tril()
     try:
-        plain, blinkered = (
+        plain, blinkered, far_sighted = (
             network.logits(network.transform(network.tokens(ids), position, additive(seen, torch.float32)))
-            for seen in (causal, causal & (position != 1)[:, None])
+            for seen in (causal, causal & (position != 1)[:, None], torch.ones_like(causal))
         )
     except (TypeError, ValueError, RuntimeError) as error:
         raise unusable from error
     same_logits = torch.allclose(plain, network.language_model(ids).logits, 1e-4, 1e-3)
-    if not (same_logits and torch.allclose(blinkered[0, 2], blinkered[1, 2], 1e-4, 1e-3)):
+    hides = torch.allclose(blinkered[0, 2], blinkered[1, 2], 1e-4, 1e-3)
+    looks_ahead = not torch.equal(far_sighted[0, 0], plain[0, 0])  # A node's ancestors can follow it.
+    if not (same_logits and hides and looks_ahead):
         raise unusable
