@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import discorpus.pipelines.orchestration  # noqa: F401  (switches Prefect's analytics off before it loads)
 
@@ -90,4 +91,5 @@ def _train(study: Study, parts: Parts | None) -> Run:
 def _evaluate(study: Study, runs: dict[str, Run], title: str) -> Evaluation:
     trees = study.recipe.evaluation.trees
     texts = [step(Study.write)(study, name, run, origin) for name, run in runs.items() for origin in trees]
-    return step(Study.score)(study, quote(texts), title)
+    unwalked: Any = quote(texts)  # Prefect would look for futures in every output.
+    return step(Study.score)(study, unwalked, title)

@@ -63,7 +63,7 @@ class Study:
         series = {"full model": (parts := self.settings.parts)}
         for name in self.recipe.evaluation.ablations:
             if getattr(parts, name):
-                series[f"− {name}"] = parts = replace(parts, **{name: False})
+                series[f"- {name}"] = parts = replace(parts, **{name: False})
         return series
 
     def train(self, parts: Parts | None = None) -> Run:

@@ -3,11 +3,15 @@
 import io
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import msgspec
+from msgspec.structs import astuple
+
 from discorpus.annotators.annotator import check_text
-from discorpus.pipelines.sources.formats.json_values import decode
+from discorpus.pipelines.sources.formats.json_values import decode, stream_values
 from discorpus.pipelines.sources.formats.streams import COMPRESSIONS, MAX_RECORD_BYTES, open_bytes
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.tree import Node
@@ -20,6 +24,27 @@ MAX_CHARACTERS = 50_000
 MAX_EDUS = 2_000
 _JSON = (".jsonl", ".ndjson", ".json")
 _TABLES = (".csv", ".tsv", ".parquet", ".zip", ".xlsx")
+
+
+class _GivenNode(msgspec.Struct):
+    first: int
+    split: int
+    last: int
+    path: str
+    relation: str
+    nuclearity: str
+
+
+class _GivenPhrase(msgspec.Struct):
+    text: str
+    edu: int | None = None
+
+
+class _GivenPlan(msgspec.Struct):
+    tree: str | list[_GivenNode] | None = None
+    keyphrases: list[str | _GivenPhrase] | None = None
+    title: str | None = None
+    claim: str | None = None
 
 
 def read_outputs(path: Path, references: Path | None = None, field: str = "text") -> list[Output]:
@@ -43,34 +68,39 @@ def _read(path: Path, field: str) -> Iterator[Output]:
     if suffix in _TABLES:
         raise DiscorpusError(f"{path} is a table. Save it as JSON Lines, or as text with one output a line.")
     with open_bytes(path) as stream:
-        is_json = suffix in _JSON or stream.peek().lstrip().startswith(b'{"')
-        text, blank = io.TextIOWrapper(stream, "utf-8"), 0
-        for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD_BYTES), ""), 1):
-            if line.isspace():
+        start = stream.peek().lstrip()
+        is_array = suffix in _JSON and start.startswith(b"[")
+        is_json = suffix in _JSON or start.startswith(b'{"')
+        blank = 0
+        for number, item in enumerate(stream_values(stream, "[]") if is_array else _lines(stream), 1):
+            if not is_array and item.isspace():
                 blank += 1
                 continue
             try:
                 if is_json:
-                    yield _output(_row(line), field)
+                    yield _output(item if is_array else _decoded(item), field)
                 else:  # A blank line is an empty output, unless only blank lines follow it.
                     yield from [Output("")] * blank
-                    yield Output(_text(line.strip(), "The text"))
+                    yield Output(_text(item.strip(), "The text"))
             except DiscorpusError as error:
-                raise DiscorpusError(f"{path}, line {number}: {error}") from None
+                raise DiscorpusError(f"{path}, {'item' if is_array else 'line'} {number}: {error}") from None
             blank = 0
 
 
-def _row(line: str) -> dict[str, Any]:
+def _lines(stream: io.BufferedReader) -> Iterator[Any]:
+    return iter(partial(io.TextIOWrapper(stream, "utf-8").readline, MAX_RECORD_BYTES), "")
+
+
+def _decoded(line: str) -> Any:
     try:
-        row = decode(line.encode())
+        return decode(line.encode())
     except (ValueError, RecursionError) as error:
         raise DiscorpusError(f"not JSON ({getattr(error, 'msg', error)}). Write one object a line.") from None
+
+
+def _output(row: Any, field: str) -> Output:
     if not isinstance(row, dict):
-        raise DiscorpusError("not a JSON object. Write one object a line.")
-    return row
-
-
-def _output(row: dict[str, Any], field: str) -> Output:
+        raise DiscorpusError(f'{row!r:.40} is not a JSON object. Write it like {{"{field}": "..."}}.')
     if field not in row:
         raise DiscorpusError(
             f'there is no "{field}" (found {", ".join(row):.200}). '
@@ -94,22 +124,22 @@ def _text(value: Any, place: str) -> str:
 
 
 def _plan(values: dict[str, Any]) -> Plan:
-    tree, phrases = values.get("tree") or (), values.get("keyphrases") or []
     try:
-        if not isinstance(phrases, list):
-            raise TypeError
-        plan = Plan(
-            read_brackets(tree) if isinstance(tree, str) else tuple(Node(**node) for node in tree),
-            [
-                Phrase(each) if isinstance(each, str) else Phrase(each["text"], each.get("edu"))
-                for each in phrases
-            ],
-            *(str(values.get(name) or "") for name in ("title", "claim")),
-        )
-        check_plan(plan, MAX_EDUS)
-    except (TypeError, KeyError, AttributeError):
+        given = msgspec.convert(values, _GivenPlan, strict=False)
+    except msgspec.ValidationError as error:
         raise DiscorpusError(
-            f'the plan is malformed. Write "tree" like "{EXAMPLE}" or as in a release, '
+            f'the plan is malformed ({error}). Write "tree" like "{EXAMPLE}" or as in a release, '
             'and "keyphrases" like ["a phrase", {"text": "another", "edu": 0}].'
         ) from None
+    tree = given.tree or ()
+    plan = Plan(
+        read_brackets(tree) if isinstance(tree, str) else tuple(Node(*astuple(node)) for node in tree),
+        [
+            Phrase(each) if isinstance(each, str) else Phrase(*astuple(each))
+            for each in given.keyphrases or ()
+        ],
+        given.title or "",
+        given.claim or "",
+    )
+    check_plan(plan, MAX_EDUS)
     return plan

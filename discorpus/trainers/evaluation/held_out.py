@@ -7,12 +7,12 @@ from pathlib import Path
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.prompts import prompt_key
-from discorpus.schemas.release.reader import Release
+from discorpus.schemas.release.reader import Release, open_release
 from discorpus.trainers.evaluation.trials import release_of
 from discorpus.trainers.harness.runs import SETTINGS_FILE, Run
 
 SHARED_WORDS = 13
-"""As Brown et al. (2020) took for GPT-3. It finds a text that was cut short, edited or quoted."""
+"""Too many to be shared by chance, and few enough to find a text that was cut short, edited or quoted."""
 _WORD = re.compile(r"[^\W_]+")
 _COLUMNS = ("id", "title", "text")
 
@@ -45,7 +45,7 @@ class HeldOut:
     def check_unseen(self, model: str) -> None:
         """Refuse to go on from a run that saw them, or that itself went on from one that did."""
         folder = Path(model)
-        remedy = "Set training.model to a language model, and name the corpus as base.dataset."
+        remedy = "Start from a language model, with its corpus as the base: discorpus run RECIPE --base DIR."
         while (folder / SETTINGS_FILE).exists():
             run = Run.load(folder, "generator")
             try:
@@ -67,6 +67,16 @@ class HeldOut:
                     f"{model} may have seen the task's test texts: it went on from {earlier}, which is not "
                     f"beside it. {remedy}"
                 )
+
+
+def task_exclusions(dataset: str | Path, model: str) -> frozenset[str]:
+    """The trainers' `exclude` for training `model` on one dataset. It is empty unless that is a task's."""
+    release = open_release(dataset, "posts")
+    if "task" not in release.manifest.recipe:
+        return frozenset()
+    held_out = HeldOut(release)
+    held_out.check_unseen(model)
+    return held_out.found_in(release)
 
 
 def _runs(text: str) -> Iterator[int]:

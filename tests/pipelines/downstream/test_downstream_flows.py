@@ -12,6 +12,7 @@ from discorpus.pipelines.storage.history.runs import quoting_files
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.corpus import open_corpus
+from discorpus.trainers.evaluation.held_out import task_exclusions
 from discorpus.trainers.evaluation.settings import Scoring, Trial
 from discorpus.trainers.generator.data.examples import Cutter
 from discorpus.trainers.generator.settings import GeneratorSettings, Sampling
@@ -113,6 +114,8 @@ def test_no_model_sees_a_test_text_or_prompt(home, result, seen):
     trained = {post.title: post.id for post in open_corpus(home / "task").posts("train")}
     assert {"t1_1", trained["CMV: Garden 0"]} <= seen
     assert not {"t1_0", trained["CMV: Garden 20"]} & seen
+    assert task_exclusions(home / "task", "gpt2") == {trained["CMV: Garden 20"]}
+    assert not task_exclusions(home / "base", "gpt2")
     runs = [Run.load(folder) for folder in home.glob("*/runs/*")]
     assert {each.kind for each in runs} == {"generator", "tree-predictor", "order-head"}
     assert all("excluded" in each.settings for each in runs)
@@ -132,13 +135,13 @@ def test_the_deployed_flows_find_finished_work(home, result):
 
 def test_ablations_turn_parts_off_one_after_another(home, result):
     series = run(home / "recipe.toml", ablations=True, sources=[], evaluation={"trees": ["reference"]})
-    assert list(series.runs) == ["full model", "− attention", "− relations"]
+    assert list(series.runs) == ["full model", "- attention", "- relations"]
     assert series.runs["full model"] == result.runs["generator"]
-    last = Run.load(series.runs["− relations"])
+    last = Run.load(series.runs["- relations"])
     for trained in last, Run.load(home / "base" / "runs" / last.settings["model"]):
         off = {name for name, is_on in trained.settings["parts"].items() if not is_on}
         assert off - {"claim"} == {"attention", "relations"}
-    assert "− relations" in series.evaluation.report.read_text()
+    assert "- relations" in series.evaluation.report.read_text()
 
 
 def test_a_run_that_saw_the_test_texts_is_no_starting_point(home, result, tmp_path):

@@ -22,6 +22,11 @@ def test_our_own_lines_are_read_back(tmp_path):
     assert read_outputs(path) == outputs
     path.write_text(json.dumps(Generated(TEXT, PLAN, True).to_dict()))
     assert read_outputs(path) == [Output(TEXT, plan=PLAN)]
+    path.write_text(
+        json.dumps([each.to_dict() for each in outputs], indent=2).replace('"edu": 1', '"edu": 1.0')
+    )
+    assert read_outputs(path) == outputs
+    assert type(read_outputs(path)[0].plan.keyphrases[0].edu) is int
 
 
 def test_blank_lines_keep_outputs_beside_their_references(tmp_path):

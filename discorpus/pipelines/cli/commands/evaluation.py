@@ -123,10 +123,11 @@ def train_order_head(
     """Train the sentence-order classifier that the coherence score needs."""
     require_extra("train", "torch", "transformers", "accelerate")
     from discorpus.trainers.evaluation import order_head
+    from discorpus.trainers.evaluation.held_out import task_exclusions
     from discorpus.trainers.harness.processes import is_main_process
 
     settings = OrderHeadSettings(model, max_steps, batch_size, learning_rate, validation_pairs, seed)
-    run = order_head.train_order_head(dataset, settings)
+    run = order_head.train_order_head(dataset, settings, task_exclusions(dataset, model))
     if is_main_process():
         print(
             f"Validation accuracy: {run.metrics['validation_accuracy']:.1%} (chance is 50%)", file=sys.stderr

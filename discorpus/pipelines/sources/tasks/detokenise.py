@@ -29,5 +29,5 @@ _RULES = [
 
 def detokenise(text: str) -> str:
     for pattern, replacement in _RULES:
-        text = pattern.sub(replacement, text)  # type: ignore[call-overload]
+        text = pattern.sub(replacement, text)
     return text.strip()

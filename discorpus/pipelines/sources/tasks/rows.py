@@ -34,7 +34,7 @@ def _as_comment(row: Row) -> Row:
         return row | {"body": row["argument"]}
     if "story" in row:
         prompt, story = _string(row, "prompt"), _string(row, "story")
-        own = {"title": without_tags(detokenise(prompt)), "body": detokenise(story)}
+        own: Row = {"title": without_tags(detokenise(prompt)), "body": detokenise(story)}
     elif "tgt" in row:
         own = {"title": _string(row, "prompt"), "body": _string(row, "tgt"), "phrases": _pair_phrases(row)}
     elif "reference_sentences" in row:

@@ -79,7 +79,7 @@ def keyphrase_coverage(texts: Sequence[Parsed], settings: Mapping[str, Any]) -> 
                 )
     if not whole:
         raise NotComputed('no output has "keyphrases"')
-    shares = {"phrases": whole, "phrase_words": words, "in_place": in_place}
+    shares: dict[str, Sequence[float]] = {"phrases": whole, "phrase_words": words, "in_place": in_place}
     return {
         "scores": {name: statistics.fmean(values) for name, values in shares.items() if values},
         "texts": len(asked),
