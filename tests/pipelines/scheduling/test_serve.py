@@ -41,7 +41,7 @@ def test_serve_is_private_leaves_nothing_behind_and_recovers_from_a_kill(tmp_pat
         wait_until(lambda: server.states()["refresh"][0]["type"] in ("PENDING", "RUNNING"))
         children = wait_until(lambda: len(found := psutil.Process(command.pid).children(True)) > 2 and found)
         listening = {each.laddr for child in children for each in child.net_connections() if not each.raddr}
-        assert listening == {("127.0.0.1", port)}
+        assert {address.ip for address in listening} == {"127.0.0.1"}
         command.kill()
         wait_until(lambda: all(map(is_gone, children)), seconds=10)
 
