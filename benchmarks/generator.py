@@ -105,7 +105,7 @@ def main():
     options.add_argument("--layers", type=int, default=12)
     options.add_argument("--train-batch", type=int, default=32 if on_gpu else 4)
     options.add_argument("--steps", type=int, default=5 if on_gpu else 1)
-    options.add_argument("--decode-batches", type=int, nargs="+", default=[64, 1] if on_gpu else [16, 1])
+    options.add_argument("--decode-batches", type=int, nargs="*", default=[64, 1] if on_gpu else [16, 1])
     options.add_argument("--tokens", type=int, default=96)
     options.add_argument("--rounds", type=int, default=3)
     arguments = options.parse_args()

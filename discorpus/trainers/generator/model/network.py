@@ -73,7 +73,7 @@ class Network(nn.Module):
         words = functional.cross_entropy(self._training_logits(states).float(), targets, reduction="sum")
         boundaries = torch.zeros_like(words)
         if self.additions.boundaries:
-            scores = self.additions.boundaries(states, self.tokens(targets.clamp(min=0)))
+            scores = self.additions.boundaries(states, self.tokens(targets.clamp(min=0)).detach())
             opens = fields.opens.flatten()[sources + 1].float()
             counted = (real & has_tree(fields)[sources // slots.shape[1]]).float()
             boundaries = functional.binary_cross_entropy_with_logits(scores, opens, counted, reduction="sum")
@@ -106,7 +106,8 @@ class Network(nn.Module):
         kind = slots.kind[..., None]
         is_node, is_text = kind == Kind.NODE, kind == Kind.TEXT
         embedded = self.tokens(slots.token)
-        for name, heading in added.headings.items():
+        headings: Any = added.headings
+        for name, heading in headings.items():
             embedded = torch.where(kind == Kind[name.upper()], heading.tokens(slots.token), embedded)
         if self.training and self.row_dropout:
             rows = functional.dropout(embedded.new_ones(self.tokens.num_embeddings, 1), self.row_dropout)
@@ -125,7 +126,7 @@ class Network(nn.Module):
         if self.positions is not None:
             # The body adds its position table to every slot, so it is taken off where it does not belong.
             embedded = embedded - self.positions(slots.position) * ~(is_text | (kind == Kind.PHRASE))
-            for name, heading in added.headings.items():
+            for name, heading in headings.items():
                 embedded = embedded + heading.placed(slots.position) * (kind == Kind[name.upper()])
         return embedded
 
@@ -134,8 +135,9 @@ class Network(nn.Module):
             return self.logits(states)
         head = self.language_model.get_output_embeddings()
         size = len(head.weight)
-        # Centring keeps the probabilities, and brings the logits to where 16 bits are exact enough.
-        weight = (head.weight - head.weight.detach().mean(0)).to(torch.get_autocast_dtype(states.device.type))
+        weight = head.weight.to(torch.get_autocast_dtype(states.device.type))
         weight = functional.pad(weight, (0, 0, 0, rounded_up(size, VOCABULARY_MULTIPLE) - size))
+        # Centring keeps the probabilities, and brings the logits to where 16 bits are exact enough.
+        weight -= weight[:size].detach().mean(0)
         logits = functional.linear(states, weight)[:, :size]
         return logits if head.bias is None else logits + head.bias
