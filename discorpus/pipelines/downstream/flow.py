@@ -73,7 +73,7 @@ def run_ablations(recipe: Recipe, allow_shrink: bool = False) -> RunResult:
 def _built(recipe: Recipe, allow_shrink: bool) -> Study:
     if recipe.base:
         open_release(recipe.base.dataset, "posts")  # A slip here should not wait for the build.
-    if recipe.sources:
+    if recipe.has_sources:
         return Study(recipe, build_corpus(recipe, allow_shrink).corpus)
     return Study(recipe, open_release(recipe.folder(), "posts"))
 

@@ -19,7 +19,7 @@ def read_recipe(path: str = "") -> dict[str, Any]:
     if not path or "{{" in path:
         raise DiscorpusError("Name the recipe to deploy: DISCORPUS_RECIPE=recipe.toml prefect deploy --all")
     recipe = load_recipe(path)
-    if not recipe.sources or not recipe.out:
+    if not recipe.has_sources or not recipe.out:
         raise DiscorpusError(f"{path}: a refresh needs both sources and out. Set them in the recipe.")
     schedule = recipe.schedule
     try:

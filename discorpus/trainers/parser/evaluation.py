@@ -1,6 +1,6 @@
 """A parser's scores on gold documents, and the calibration of its confidence."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,9 @@ SHARES_KEPT = (1.0, 0.75, 0.5, 0.25, 0.1)
 FEWEST_NODES_TO_CALIBRATE = 300
 
 
-def evaluate_parser(parser: Parser, documents: Sequence[Document], whole: bool = False) -> dict[str, Any]:
+def evaluate_parser(
+    parse: Callable[[list[str]], list[Discourse]], documents: Sequence[Document], whole: bool = False
+) -> dict[str, Any]:
     """Scores from raw text, on the documents' post-sized pieces or on the whole documents."""
     genres, gold = [], []
     for document in documents:
@@ -28,7 +30,7 @@ def evaluate_parser(parser: Parser, documents: Sequence[Document], whole: bool =
         raise DiscorpusError(
             f"No tree has {scoring.MIN_PIECE_EDUS} EDUs, the fewest that a piece may have. Pass --whole."
         )
-    predicted = parser.parse([text.text for text in gold])
+    predicted = parse([text.text for text in gold])
 
     def scores(numbers: Sequence[int]) -> dict[str, float]:
         chosen = [[texts[number] for number in numbers] for texts in (gold, predicted)]

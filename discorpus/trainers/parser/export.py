@@ -3,6 +3,7 @@
 import io
 import logging
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +14,19 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from discorpus.annotators.parser.backends.weights import TRANSPOSED
 from discorpus.annotators.parser.config import GRAPH_FILES
 from discorpus.trainers.parser.checkpoint import Checkpoint
+from discorpus.trainers.parser.smoothing import smooth_activations
 
 PIECES = "pieces."
 
 
-def export_parser(checkpoint: Checkpoint, folder: Path) -> None:
-    """Write a parser that needs no torch. Its encoder is stored once, in the graph, under torch's names."""
+def export_parser(checkpoint: Checkpoint, folder: Path, texts: Sequence[str]) -> None:
+    """Write a parser that needs no torch. Its encoder is stored once, in the graph, under torch's names.
+
+    `texts` show the range of the encoder's activations.
+    """
     network = checkpoint.network.cpu().eval()
     checkpoint.save(folder, leave_out=PIECES)
+    smooth_activations(checkpoint, texts)
     network.pieces.transformer.set_attn_implementation("eager")
     ids, kinds = torch.zeros(1, 7, dtype=torch.long), torch.zeros(1, 3, dtype=torch.long)
     pooled = torch.zeros(1, 3, network.edus.project.in_features)

@@ -17,10 +17,6 @@ class ParserSettings:
     step_words: int = 400
     lesson_ratio: float = 1.0
     """Words of lessons for each word of the treebanks."""
-    boundary_weight: float = 1.0
-    """Of EDU boundaries in the loss, against the other word classifiers."""
-    activation_limit: float | None = None
-    """Penalise larger inputs to the encoder's linear layers: outliers cost int8 its precision."""
     window: int = 256
     layers: int | None = None
     """Keep only this many of the encoder's first layers."""

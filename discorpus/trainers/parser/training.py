@@ -64,11 +64,13 @@ def train_parser(
             if is_main_process():
                 run.finish(figures | {"dev": _calibrate_and_score(run.folder, held_out, best_device())})
         if is_main_process():
-            publish_parser(run.folder, out, held_out, export)
+            publish_parser(run.folder, out, documents, held_out, export)
     return run
 
 
-def publish_parser(source: Path, out: Path, held_out: Sequence[Document], export: bool = True) -> None:
+def publish_parser(
+    source: Path, out: Path, documents: Sequence[Document], held_out: Sequence[Document], export: bool = True
+) -> None:
     """Copy a trained parser to `out`, quantising it unless it is an adapter."""
     model = find_model(str(source))
     staging = out / ".staging"
@@ -76,7 +78,7 @@ def publish_parser(source: Path, out: Path, held_out: Sequence[Document], export
     if export and not model.config.lora_rank:
         from discorpus.trainers.parser.export import export_parser
 
-        export_parser(Checkpoint.load(model), staging)
+        export_parser(Checkpoint.load(model), staging, [each.discourse.text for each in documents])
         _calibrate_and_score(staging, held_out, "cpu")
     else:
         shutil.copytree(source, staging)
@@ -120,7 +122,7 @@ def _train(
     checkpoint.lemmas = lemma_table(lessons) if lessons and has_tags(lessons) else None
     checkpoint.config = replace(checkpoint.config, calibration=[])
     steps = Steps(documents, lessons, TextEncoder(checkpoint.tokenizer, checkpoint.config), settings)
-    objective = Objective(checkpoint.network, checkpoint.config, len(steps.own_labels), settings)
+    objective = Objective(checkpoint.network, checkpoint.config, len(steps.own_labels))
     transformer = checkpoint.network.pieces.transformer
     if not lessons:  # A treebank has too few words to move their embeddings usefully.
         transformer.get_input_embeddings().requires_grad_(False)
@@ -163,7 +165,7 @@ def _calibrate_and_score(folder: Path, held_out: Sequence[Document], device: str
     if calibration := fit_calibration(parser, held_out):
         parser.calibration = calibration
         replace(model.config, calibration=calibration).write(folder)
-    scores = evaluate_parser(parser, held_out)
+    scores = evaluate_parser(parser.parse, held_out)
     summary = ", ".join(
         f"{name} {scores[name]}" for name in ("seg", "span", "nuclearity", "relation", "full")
     )

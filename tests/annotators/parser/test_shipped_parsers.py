@@ -79,7 +79,7 @@ def test_an_unknown_name_lists_the_choices():
 
 
 def test_accuracy_on_gum_dev(parser, real_data):
-    scores = evaluate_parser(parser, read_treebanks([real_data / "gum"], "dev"))
+    scores = evaluate_parser(parser.parse, read_treebanks([real_data / "gum"], "dev"))
     assert scores["texts"] == 200
     assert scores["seg"] >= 93 and scores["span"] >= 66 and scores["full"] >= 39
     assert all(abs(band["confidence"] - band["right"]) < 0.1 for band in scores["by_confidence"])

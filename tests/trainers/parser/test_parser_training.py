@@ -117,7 +117,7 @@ def test_a_student_learns_trees_and_tags_from_lessons(tmp_path, trained, encoder
     # The one gold tree has no Cause, so only the lessons can teach it.
     gold = next(each for each in map(toy_discourse, range(40)) if "because" not in each.text)
     write_tree(gold, tmp_path / "gold.rs3")
-    settings = quick(encoder, lesson_ratio=5, activation_limit=4)
+    settings = quick(encoder, lesson_ratio=5)
     train_parser([tmp_path / "gold.rs3"], tmp_path / "student", settings, tmp_path / "lessons.parquet")
     assert full_score(tmp_path / "student") == 100
     (tagged,) = load_parser(find_model(str(tmp_path / "student"))).tag(["dogs ran but cats slept."])

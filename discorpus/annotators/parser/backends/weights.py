@@ -16,6 +16,8 @@ from discorpus.schemas.errors import DiscorpusError
 
 TRANSPOSED = ".T"
 """Ends the name of a weight that the ONNX graph stores transposed."""
+INPUT_SCALE = "input_scale"
+"""Names what a linear layer's input is multiplied by in the graph, and its weight was divided by."""
 
 
 def new_network(config: ParserConfig, pretrained: bool = True) -> Network:
@@ -60,4 +62,6 @@ def _dequantised_weights(graph: Path) -> dict[str, Tensor]:
             name = name.removesuffix("_quantized")
             array = (array.astype(np.float32) - arrays[f"{name}_zero_point"]) * arrays[f"{name}_scale"]
         weights[name.removesuffix(TRANSPOSED)] = torch.tensor(array.T if name.endswith(TRANSPOSED) else array)
+    for name in [name for name in weights if name.endswith(INPUT_SCALE)]:
+        weights[name.removesuffix(INPUT_SCALE) + "weight"] *= weights.pop(name)
     return weights

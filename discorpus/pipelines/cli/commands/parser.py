@@ -35,12 +35,6 @@ def train_parser(
     lesson_ratio: Annotated[
         float, Option(min=0, help="Lesson words per treebank word.")
     ] = DEFAULTS.lesson_ratio,
-    boundary_weight: Annotated[
-        float, Option(min=0, help="Of EDU boundaries in the loss.")
-    ] = DEFAULTS.boundary_weight,
-    activation_limit: Annotated[
-        float | None, Option(min=0, help="Train away outliers above this, for int8.")
-    ] = None,
     window: Annotated[int, Option(min=16, help="Pieces that a new encoder reads at once.")] = DEFAULTS.window,
     layers: Annotated[int | None, Option(min=1, help="Keep only a new encoder's first layers.")] = None,
     lora_rank: Annotated[int, Option(min=0, help="Train a LoRA adapter over a new encoder.")] = 0,
@@ -59,8 +53,6 @@ def train_parser(
         head_learning_rate=head_learning_rate,
         step_words=step_words,
         lesson_ratio=lesson_ratio,
-        boundary_weight=boundary_weight,
-        activation_limit=activation_limit,
         window=window,
         layers=layers,
         lora_rank=lora_rank,
@@ -72,20 +64,20 @@ def train_parser(
 @evaluate.command("parser")
 def evaluate_parser(
     treebanks: Treebanks,
-    parser: Annotated[str, Option(help="default, accurate, a folder or a hub name.")] = "default",
+    parser: Annotated[str, Option(help="default, accurate, a folder, a hub name or dipo:NAME.")] = "default",
     split: Annotated[str, Option(help="Which of GUM's splits to take from a folder.")] = "dev",
     whole: Annotated[bool, Option("--whole", help="Score whole documents, not post-sized pieces.")] = False,
     device: Device = "cpu",
 ) -> None:
     """Score a parser on gold trees, from raw text."""
-    from discorpus.annotators.parser.loading import find_model, load_parser
+    from discorpus.annotators.annotator import Annotator
     from discorpus.trainers.parser import evaluation
     from discorpus.trainers.parser.treebanks import read_treebanks
 
-    model = find_model(parser)
+    annotator = Annotator(parser, device=device)
+    settings = {"parser": annotator.describe()["parser"], "split": split, "device": device}
     documents = read_treebanks(treebanks, split)
-    scores = evaluation.evaluate_parser(load_parser(model, device), documents, whole)
-    settings = {"parser": model.name, "fingerprint": model.fingerprint, "split": split, "device": device}
+    scores = evaluation.evaluate_parser(annotator.loaded_parser.parse, documents, whole)
     print(json.dumps({**settings, "documents": len(documents), **scores}, indent=2))
 
 
