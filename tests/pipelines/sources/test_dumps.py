@@ -163,3 +163,16 @@ def test_an_array_larger_than_one_read(read, tmp_path):
     path.write_bytes(path.read_bytes()[:-1])
     with pytest.raises(DiscorpusError, match="ends before the closing"):
         read(path)
+
+
+@pytest.mark.parametrize("suffix", [".zst", ".bz2", ".xz", ".gz"])
+def test_damage_in_a_later_stream_is_not_taken_for_the_end(read, tmp_path, suffix):
+    path = tmp_path / f"RC_2024-02{suffix}"
+    with xopen(path, "wt", threads=0) as file:
+        file.write((json.dumps(COMMENT) + "\n") * 2000)
+    stream = path.read_bytes()
+    path.write_bytes(stream * 3)
+    assert len(read(path)) == 6000
+    path.write_bytes(stream + bytes(range(1, 9)) + stream[8:] + stream)
+    with pytest.raises(DiscorpusError, match="truncated or corrupt"):
+        read(path)

@@ -1,7 +1,9 @@
 """Opening files, compressed or not, so that damage is always an error that names the file."""
 
+import bz2
 import codecs
 import io
+import lzma
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,10 +11,12 @@ from typing import Any
 
 from xopen import xopen
 
+from discorpus.pipelines.sources.formats.joined_streams import JoinedStreams
 from discorpus.schemas.errors import DiscorpusError
 
 COMPRESSIONS = (".zst", ".bz2", ".xz", ".gz")
 MAX_RECORD_BYTES = 64 * 2**20
+_JOINED = {".bz2": bz2.BZ2Decompressor, ".xz": lzma.LZMADecompressor}
 
 
 @contextmanager
@@ -50,6 +54,10 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
     with blaming(path):
         if path.suffix.lower() in COMPRESSIONS and not path.stat().st_size:
             raise EOFError("it is empty")
-        # In this process, xopen allows zstd's 2 GiB window and raises at a truncated frame.
-        with xopen(path, "rb", threads=0) as stream:
-            yield buffered(stream)
+        if decompressor := _JOINED.get(path.suffix.lower()):
+            with path.open("rb") as file:
+                yield buffered(JoinedStreams(file, decompressor))
+        else:
+            # In this process, xopen allows zstd's 2 GiB window and raises at a truncated frame.
+            with xopen(path, "rb", threads=0) as stream:
+                yield buffered(stream)
