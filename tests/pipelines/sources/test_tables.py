@@ -83,3 +83,8 @@ def test_parquet(read, tmp_path):
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(DiscorpusError, match=r"posts\.parquet: is truncated"):
         read(path)
+
+
+def test_a_lone_text_column_needs_no_quotes_around_commas(read, table):
+    records = read(table('Text\r\nYes, but; no\r\n"Two,\r\n""lines"""\r\n'))
+    assert [record.text for record in records] == ["Yes, but; no", 'Two,\n"lines"']

@@ -12,6 +12,7 @@ from discorpus.pipelines.sources.record import Item, Malformed, ReadOptions, Rec
 from discorpus.schemas.errors import DiscorpusError
 
 _DELIMITERS = ",;\t|"
+_NO_DELIMITER = "\x1f"
 _HEADER_WITHIN_LINES = 30
 
 
@@ -47,7 +48,8 @@ class DelimitedSource(Source):
                 raise DiscorpusError(
                     f"{self.path}, line {index + 1}: two columns are named {column}. Rename one."
                 )
-        return index, delimiter, header
+        # A spreadsheet that uses semicolons leaves commas unquoted, and one column shows no delimiter.
+        return index, delimiter if len(header) > 1 else _NO_DELIMITER, header
 
 
 def _read_rows(
