@@ -35,6 +35,7 @@ _DUMP_NAME = re.compile(r"R[CS]_(?:v2_)?\d{4}-\d\d[\w-]*|.+_(?:comments|submissi
 _RECORD_KEY = re.compile(rb'"(?:body|selftext|text|link_id|created_utc)"\s*:', re.IGNORECASE)
 _ARRAY_OR_LINES = re.compile(rb"\s*(?:\[\s*\{|\{.*\}\s*\n\s*\{)")
 _HIDDEN = (".", "~$", "__MACOSX", "__pycache__")
+_DATASET_FOLDERS = ("latest", "releases", "private", "runs")
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ def find_sources(specs: Iterable[str | Path], downloads: Path, exclude: Iterable
 
     ConvoKit names are fetched into `downloads`. Searches stay out of `exclude`, such as the output folder.
     """
-    excluded = {path.resolve() for path in (downloads, *exclude)}
+    excluded = {path.resolve() for path in exclude}
     found: dict[Path, Source] = {}
     for spec in specs:
         for source in _expand(str(spec), downloads, excluded):
@@ -57,20 +58,34 @@ def _expand(spec: str, downloads: Path, excluded: set[Path]) -> list[Source]:
     if path.is_file():
         return [_named_file(path)]
     if spec and path.is_dir():
-        matches = [path]
+        root, matches = path, [path]
     elif CORPUS_NAME.fullmatch(spec):
         return [ConvoKitSource(download_corpus(spec, downloads), spec)]
     else:
-        names = sorted(glob.glob(str(path), recursive=True)) if spec else []  # noqa: PTH207
-        matches = [Path(name) for name in names if excluded.isdisjoint(Path(name).resolve().parents)]
+        # Folders that exist are taken as they are spelt, even with brackets in their names.
+        root = next((folder for folder in path.parents if folder.is_dir()), Path())
+        names = glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True) if spec else []  # noqa: PTH207
+        matches = [
+            root / name for name in sorted(names) if excluded.isdisjoint((root / name).resolve().parents)
+        ]
     if not matches:
         raise DiscorpusError(
             f"{spec}: no such file or folder. Give a path, a glob or a ConvoKit name (subreddit-Cornell)."
         )
-    sources = list(_search(matches, excluded))
+    sources = list(_search(matches, excluded, root))
     if not sources:
         raise DiscorpusError(f"{spec}: holds no file in a known format. These are read: {_FORMATS}.")
     return sources
+
+
+def _in_dataset(path: Path, below: Path) -> bool:
+    """Whether a search from `below` has wandered into what a build wrote, this one or another."""
+    written = [path.parent] if path.parent.name == "downloads" and CORPUS_NAME.fullmatch(path.stem) else []
+    written += [each for each in (path, *path.parents) if each.name in _DATASET_FOLDERS]
+    return any(
+        each not in (below, *below.parents) and (each.parent / "private" / "lock").exists()
+        for each in written
+    )
 
 
 def _named_file(path: Path) -> Source:
@@ -85,10 +100,12 @@ def _named_file(path: Path) -> Source:
     raise DiscorpusError(f"{path}: unknown format. These are read, by the end of their names: {_FORMATS}.")
 
 
-def _search(paths: list[Path], excluded: set[Path]) -> Iterator[Source]:
+def _search(paths: list[Path], excluded: set[Path], root: Path) -> Iterator[Source]:
     pending, seen = paths[::-1], set(excluded)
     while pending:
         path = pending.pop()
+        if _in_dataset(path, below=root):
+            continue
         if path.is_dir():
             if path.resolve() in seen:  # links can form a loop
                 continue
@@ -99,6 +116,8 @@ def _search(paths: list[Path], excluded: set[Path]) -> Iterator[Source]:
                 with blaming(path):
                     inside = [child for child in path.iterdir() if not child.name.startswith(_HIDDEN)]
                 pending += sorted(inside, reverse=True)
+        elif not path.exists() and _reader_by_name(path):
+            raise DiscorpusError(f"{path}: is a link to nothing. Mount or restore its target, or remove it.")
         elif is_corpus(path.parent):
             yield _source(ConvoKitSource, path.parent)
         elif PROMPTS in path.suffixes and not has_partner(path):

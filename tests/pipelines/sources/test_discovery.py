@@ -49,3 +49,32 @@ def test_the_sample_reads_whole(read):
     records = read(Path(__file__).parents[3] / "data" / "sample")
     assert {type(record) for record in records} == {Record}
     assert {record.thread_id for record in records} == {record.id for record in records if record.title}
+
+
+def found(spec, tmp_path):
+    return [source.path.name for source in find_sources([spec], tmp_path / "downloads")]
+
+
+def test_a_glob_below_a_folder_with_brackets(tmp_path, write_lines):
+    write_lines(ROW, name="dumps [old]/a.jsonl")
+    assert found(tmp_path / "dumps [old]" / "*.jsonl", tmp_path) == ["a.jsonl"]
+
+
+def test_what_a_build_wrote_is_a_source_only_when_named(tmp_path, write_lines):
+    written = [
+        "private/lock",
+        "private/r.jsonl",
+        "releases/0001/train/t.jsonl",
+        "downloads/subreddit-tea.zip",
+    ]
+    for name in [*written, "downloads/mine.jsonl"]:
+        write_lines(ROW, name=f"corpus/{name}")
+    for spec in (tmp_path, tmp_path / "corpus", tmp_path / "**" / "*.jsonl"):
+        assert found(spec, tmp_path) == ["mine.jsonl"]
+    assert found(tmp_path / "corpus/releases/0001", tmp_path) == ["t.jsonl"]
+
+
+def test_a_link_to_an_unmounted_disk(tmp_path):
+    (tmp_path / "RC_2020-01.zst").symlink_to(tmp_path / "disk" / "gone")
+    with pytest.raises(DiscorpusError, match=r"RC_2020-01\.zst: is a link to nothing"):
+        found(tmp_path, tmp_path)
