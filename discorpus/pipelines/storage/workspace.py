@@ -80,6 +80,7 @@ class Workspace:
         from discorpus.pipelines.storage.publishing import recover
 
         self._check_usable()
+        self._refuse_foreign_folders()
         self.private.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.private / "lock")
         try:
@@ -116,6 +117,18 @@ class Workspace:
                     shutil.rmtree(self.private)
                 if not had_root and not any(self.root.iterdir()):
                     self.root.rmdir()
+
+    def _refuse_foreign_folders(self) -> None:
+        """Builds and `prune` delete inside these two, so they must be ours."""
+        if (self.private / "lock").exists() or self.link.is_symlink():
+            return
+        foreign = [path for path in self.private.glob("*") if path.name not in ("prefect", "lock")]
+        foreign += [path for path in self.releases.glob("[!.]*") if not (path / MANIFEST_FILE).exists()]
+        if foreign:
+            raise DiscorpusError(
+                f"{foreign[0].parent} holds files that discorpus did not write, such as {foreign[0].name}, "
+                "and a dataset needs that folder for itself. Give another folder for the dataset."
+            )
 
     def _check_usable(self) -> None:
         if self.root.exists() and not self.root.is_dir():

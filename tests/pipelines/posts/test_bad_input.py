@@ -47,3 +47,11 @@ def test_the_command_says_one_line_about_a_missing_file(cli, tmp_path):
     result = cli("build", tmp_path / "gone.zst", "--out", tmp_path / "out", "--workers", 1, ok=False)
     [line] = result.stderr.splitlines()
     assert "gone.zst: no such file" in line
+
+
+@pytest.mark.parametrize("name", ["private/records/diary.txt", "releases/2024/notes.txt"])
+def test_a_users_folders_are_not_taken_over(tmp_path, name):
+    write(tmp_path / name, ["mine"])
+    with pytest.raises(DiscorpusError, match="did not write"), Workspace(tmp_path).locked():
+        pass
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [tmp_path / name]
