@@ -70,6 +70,7 @@ def train_generator(
     Going on from a run keeps its parts and limits, unless they are given.
     """
     require_extra("train", "torch", "transformers", "accelerate")
+    from discorpus.trainers.evaluation.held_out import task_exclusions
     from discorpus.trainers.generator import training
     from discorpus.trainers.generator.model.storage import is_generator, stored_shape
 
@@ -96,7 +97,7 @@ def train_generator(
         validation_texts=validation_texts,
         seed=seed,
     )
-    _print_folder(training.train_generator(dataset, settings))
+    _print_folder(training.train_generator(dataset, settings, task_exclusions(dataset, model)))
 
 
 @train.command("tree-predictor")
@@ -116,12 +117,13 @@ def train_tree_predictor(
 ) -> None:
     """Train a model that proposes a tree for a title."""
     require_extra("train", "torch", "transformers", "accelerate")
+    from discorpus.trainers.evaluation.held_out import task_exclusions
     from discorpus.trainers.tree_predictor import training
 
     settings = PredictorSettings(
         model, epochs, max_steps, batch_size, learning_rate, new_learning_rate, max_edus, max_posts, seed
     )
-    _print_folder(training.train_tree_predictor(dataset, settings))
+    _print_folder(training.train_tree_predictor(dataset, settings, task_exclusions(dataset, model)))
 
 
 def print_generated(run: "Run", options: dict[str, Any]) -> None:
