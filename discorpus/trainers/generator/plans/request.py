@@ -1,6 +1,7 @@
 """A plan as people ask for it: by a tree, an example or a size."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,7 +66,9 @@ class Request:
             tree = _given_tree(self.tree, limits.edus)
         elif self.like is not None:
             check_text(self.like, "The example")
-            tree = _shape(parse(encodable(self.like)), limits.edus, "The example")
+            tree = _shape(
+                parse(unicodedata.normalize("NFC", encodable(self.like))), limits.edus, "The example"
+            )
         phrases = tuple(each if isinstance(each, Phrase) else read_phrase(each) for each in self.keyphrases)
         return Plan(tree, phrases, self.title, self.claim, self.prefix)
 
