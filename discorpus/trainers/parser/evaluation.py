@@ -11,7 +11,7 @@ from discorpus.annotators.parser.parser import Parser
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.tree import Discourse
 from discorpus.trainers.parser import scoring
-from discorpus.trainers.parser.treebanks import Document
+from discorpus.trainers.parser.data.treebanks import Document
 
 SHARES_KEPT = (1.0, 0.75, 0.5, 0.25, 0.1)
 FEWEST_NODES_TO_CALIBRATE = 300

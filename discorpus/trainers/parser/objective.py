@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy
 from discorpus.annotators.parser.backends.network import WIDTH, Network
 from discorpus.annotators.parser.backends.torch_backend import encode_edus, encode_pieces
 from discorpus.annotators.parser.config import WORD_CLASSIFIERS, ParserConfig
-from discorpus.trainers.parser.steps import IGNORED, Batch
+from discorpus.trainers.parser.data.steps import IGNORED, Batch
 
 # There are about eight words to a node, and most are easy, so their mean losses are small.
 WORD_WEIGHT = 2.0

@@ -15,7 +15,13 @@ from discorpus.annotators.parser.loading import find_model, load_parser
 from discorpus.annotators.parser.parser import Analysis, Backend, Parser, Reading
 from discorpus.annotators.spacy_tagger import SpacyTagger
 from discorpus.annotators.tags import TaggedText
-from discorpus.trainers.parser.lessons import ODDS, TAG_COLUMNS, TREE_COLUMNS, read_lessons, write_lessons
+from discorpus.trainers.parser.data.lessons import (
+    ODDS,
+    TAG_COLUMNS,
+    TREE_COLUMNS,
+    read_lessons,
+    write_lessons,
+)
 
 TAG_TEACHER = "spacy"
 TEXTS_AT_ONCE = 2000

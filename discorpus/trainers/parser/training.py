@@ -22,12 +22,12 @@ from discorpus.trainers.harness.fitting import Optimisation, fit
 from discorpus.trainers.harness.processes import is_main_process
 from discorpus.trainers.harness.runs import Run
 from discorpus.trainers.parser.checkpoint import Checkpoint
+from discorpus.trainers.parser.data.lessons import has_tags, has_trees, lemma_table, read_lessons
+from discorpus.trainers.parser.data.steps import Steps
+from discorpus.trainers.parser.data.treebanks import Document, read_treebanks
 from discorpus.trainers.parser.evaluation import evaluate_parser, fit_calibration
-from discorpus.trainers.parser.lessons import has_tags, has_trees, lemma_table, read_lessons
 from discorpus.trainers.parser.objective import Objective
 from discorpus.trainers.parser.settings import ParserSettings
-from discorpus.trainers.parser.steps import Steps
-from discorpus.trainers.parser.treebanks import Document, read_treebanks
 
 
 def train_parser(

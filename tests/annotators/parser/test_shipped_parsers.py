@@ -6,8 +6,8 @@ from discorpus import DiscorpusError
 from discorpus.annotators.parser import parser as parser_module
 from discorpus.annotators.parser.loading import SHIPPED, find_model, load_parser
 from discorpus.schemas.subtrees import check_discourse
+from discorpus.trainers.parser.data.treebanks import read_treebanks
 from discorpus.trainers.parser.evaluation import evaluate_parser
-from discorpus.trainers.parser.treebanks import read_treebanks
 
 PLAIN_CASES = [
     (["If it rains tomorrow,", "we will stay at home."], "Condition", "SN"),

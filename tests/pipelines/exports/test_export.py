@@ -52,9 +52,9 @@ def test_rst2dep_reads_our_rs3_and_rsd_as_the_same_trees(dataset, tmp_path):
 
 def test_corrected_rs3_trains_the_shipped_parser(dataset, tmp_path):
     pytest.importorskip("torch", reason="needs the train extra")
+    from discorpus.trainers.parser.data.treebanks import read_treebanks
     from discorpus.trainers.parser.settings import ParserSettings
     from discorpus.trainers.parser.training import train_parser
-    from discorpus.trainers.parser.treebanks import read_treebanks
 
     export(dataset, "rs3", tmp_path / "trees", split="train")
     for file in (tmp_path / "trees").iterdir():

@@ -15,7 +15,7 @@ from discorpus.annotators.parser.loading import SHIPPED, find_model, load_parser
 from discorpus.annotators.parser.parser import Parser
 from discorpus.schemas.tree import Discourse, Edu, Node
 from discorpus.trainers.parser.checkpoint import Checkpoint
-from discorpus.trainers.parser.examples import gold_example, roughened
+from discorpus.trainers.parser.data.examples import gold_example, roughened
 from discorpus.trainers.parser.scoring import score
 from discorpus.trainers.parser.settings import ParserSettings
 from discorpus.trainers.parser.teaching import teach

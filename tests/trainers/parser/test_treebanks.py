@@ -2,8 +2,8 @@ import pytest
 
 from discorpus import DiscorpusError, write_tree
 from discorpus.schemas.subtrees import check_discourse
+from discorpus.trainers.parser.data.treebanks import read_treebanks
 from discorpus.trainers.parser.scoring import pieces
-from discorpus.trainers.parser.treebanks import read_treebanks
 from tests.schemas.tree_strategies import build, chain
 
 TOKENISED = build(["Rain", "We ca n't go ,", "sadly .", "Stay ."], lambda a, _: (a, "Causal-Result", "NS"))

@@ -72,7 +72,7 @@ def evaluate_parser(
     """Score a parser on gold trees, from raw text."""
     from discorpus.annotators.annotator import Annotator
     from discorpus.trainers.parser import evaluation
-    from discorpus.trainers.parser.treebanks import read_treebanks
+    from discorpus.trainers.parser.data.treebanks import read_treebanks
 
     annotator = Annotator(parser, device=device)
     settings = {"parser": annotator.describe()["parser"], "split": split, "device": device}

@@ -12,10 +12,10 @@ import pyarrow as pa
 from discorpus.annotators.parser.decoding import LONGEST_FREE_SPAN, candidate_splits
 from discorpus.annotators.parser.encoding import Encoding, TextEncoder
 from discorpus.schemas.subtrees import maximal_spans, subtree
-from discorpus.trainers.parser.examples import Example, gold_example, roughened
-from discorpus.trainers.parser.lessons import lesson_example
+from discorpus.trainers.parser.data.examples import Example, gold_example, roughened
+from discorpus.trainers.parser.data.lessons import lesson_example
+from discorpus.trainers.parser.data.treebanks import Document
 from discorpus.trainers.parser.settings import ParserSettings
-from discorpus.trainers.parser.treebanks import Document
 
 POST_SIZED_EDUS = (12, 45)
 LONG_DRAWS = 0.04

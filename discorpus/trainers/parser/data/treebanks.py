@@ -11,7 +11,7 @@ from discorpus.schemas.formats.binarise import NoSingleTreeError
 from discorpus.schemas.formats.files import READERS, read_tree
 from discorpus.schemas.relations import relation_class
 from discorpus.schemas.tree import Discourse
-from discorpus.trainers.parser import gum
+from discorpus.trainers.parser.data import gum
 
 
 class Document(NamedTuple):

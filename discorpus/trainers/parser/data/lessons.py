@@ -17,7 +17,7 @@ from discorpus.annotators.parser.config import LABELS
 from discorpus.annotators.parser.tagging import Lemmas
 from discorpus.annotators.tags import CONTENT_TAGS
 from discorpus.schemas.errors import DiscorpusError
-from discorpus.trainers.parser.examples import Example
+from discorpus.trainers.parser.data.examples import Example
 
 TAG_COLUMNS = pa.schema(
     {

@@ -1,0 +1,1 @@
+"""From treebanks and lessons to training batches."""
