@@ -151,6 +151,7 @@ class Connectives(Section):
     warmup_steps: int = Field(default=0, ge=0)
     schedule: Literal["constant", "linear"] = "constant"
     training_seed: int = 0
+    group_by_length: bool = False
 
 
 class Schedule(Section):

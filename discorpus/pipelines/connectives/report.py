@@ -14,7 +14,6 @@ Scores = dict[str, Any]
 
 # The relations whose continuity the paper discusses (Asr and Demberg 2012).
 PAPER_RELATIONS = ("Contingency.Cause", "Expansion.Instantiation", "Temporal.Asynchronous")
-CHARTED_SYSTEMS = 4
 COLUMNS = {
     "Order, full": (True, "full"),
     "Order, connective": (True, "connective"),
@@ -26,10 +25,9 @@ ROWS = {"Full": "full", "Depth 2": "depth2", "Depth 1": "depth1", "Absent": "non
 
 def experiment_page(results: dict[str, Any]) -> str:
     systems = [*results["models"], *results["baselines"]]
-    # With many variants, the charts show what the paper's do: the full sense against none.
-    extremes = [each for each in results["models"] if Variant.named(each["system"]).sense in ("full", "none")]
-    extremes.sort(key=lambda each: each["system"].partition("-")[2], reverse=True)
-    charted = (extremes or systems)[:CHARTED_SYSTEMS]
+    # As in the paper, the charts show one pair: a model with senses and its twin without, if there is one.
+    pair = [each[side] for each in results["comparisons"][:1] for side in ("first", "second")]
+    charted = [each for each in systems if each["system"] in pair] or systems[:2]
     return render_page(
         "Generating connectives",
         _matches(results, systems),
@@ -171,7 +169,7 @@ def _series(
     systems: list[Scores], paths: dict[str, Any], reference: list[float] | None
 ) -> dict[str, list[Any]]:
     values = {each["system"]: [_at(each, path) for path in paths.values()] for each in systems}
-    return {"reference": reference, **values} if reference else values
+    return {**values, "reference": reference} if reference else values
 
 
 def _by_system(

@@ -25,6 +25,8 @@ class ConnectiveSettings:
     warmup_steps: int = 0
     schedule: Literal["constant", "linear"] = "constant"
     seed: int = 0
+    group_by_length: bool = False
+    """Batch inputs of similar length, which saves a CPU the padding."""
 
 
 def model_identity(name: str) -> str:

@@ -71,7 +71,11 @@ def _train(
         seed=settings.seed,
     )
     validation = sorted(pairs("validation"), key=lambda pair: len(pair[0]))
-    figures = fit(model, run, optimisation, pairs("train"), collate, validation=validation, loader_workers=0)
+    train = pairs("train")
+    lengths = [len(tokens) for tokens, _ in train] if settings.group_by_length else None
+    figures = fit(
+        model, run, optimisation, train, collate, validation=validation, loader_workers=0, lengths=lengths
+    )
     if not math.isfinite(figures["best"]["loss"]):
         raise DiscorpusError(f"Training diverged in {run.folder}. Train again with a lower --learning-rate.")
     if is_main_process():

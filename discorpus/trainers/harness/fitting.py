@@ -1,9 +1,8 @@
 """`transformers.Trainer`, with our choices of precision, checkpoints and output."""
 
-import itertools
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Sequence, Sized
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -12,10 +11,10 @@ import torch
 from transformers import Adafactor, Trainer, TrainingArguments
 
 from discorpus.annotators.hardware import best_device, half_precision
-from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.harness.checkpoints import BestWeights, TimedCheckpoints, last_whole_checkpoint
 from discorpus.trainers.harness.processes import process_count
 from discorpus.trainers.harness.runs import Run
+from discorpus.trainers.harness.sampling import Passes, SimilarLengths
 
 CHECKPOINT_SECONDS = 600
 
@@ -43,24 +42,12 @@ class Optimisation:
     """Stop after this many validations that do not beat the best."""
 
 
-class Passes(torch.utils.data.IterableDataset):
-    """A stream, over and over, so that a resumed run finds its place by counting batches."""
-
-    def __init__(self, stream: Iterable[Any]) -> None:
-        self._stream = stream
-
-    def __iter__(self) -> Iterator[Any]:
-        for epoch in itertools.count():
-            if hasattr(self._stream, "set_epoch"):
-                self._stream.set_epoch(epoch)
-            examples = iter(self._stream)
-            if (first := next(examples, None)) is None:
-                raise DiscorpusError("There are no examples to train on.")
-            yield first
-            yield from examples
-
-
 class LossTrainer(Trainer):
+    sampler: SimilarLengths | None = None
+
+    def _get_train_sampler(self, *arguments: Any) -> Any:
+        return self.sampler or super()._get_train_sampler(*arguments)
+
     def prediction_step(self, model: Any, inputs: Any, *_: Any, **__: Any) -> tuple[Any, None, None]:
         """Trainer's own reports a loss only if it can guess which input holds the labels."""
         with torch.no_grad(), self.compute_loss_context_manager():
@@ -76,6 +63,7 @@ def fit(
     parameter_groups: list[dict[str, Any]] | None = None,
     validation: Any = None,
     loader_workers: int | None = None,
+    lengths: Sequence[int] | None = None,
 ) -> dict[str, Any]:
     """Train `model` in place, from the run's last whole checkpoint if it has one, and return the figures.
 
@@ -83,6 +71,7 @@ def fit(
     an iterable without a length, which is read in its own order, again and again, after a call to its
     `set_epoch(n)` if it has one. Every process must see the same stream, and takes its share of it.
     With `validation`, a sequence, the model ends with the weights that had the lowest loss on it.
+    With the `lengths` of a sequence's examples, each batch holds similar ones.
     """
     if not isinstance(examples, Sized):
         examples = Passes(examples)
@@ -102,6 +91,8 @@ def fit(
         optimizers=(_optimiser(parameter_groups, optimisation) if parameter_groups else None, None),
         callbacks=[best, TimedCheckpoints(CHECKPOINT_SECONDS, best)],
     )
+    if lengths:
+        trainer.sampler = SimilarLengths(lengths, optimisation.batch_size, optimisation.seed)
     if last := last_whole_checkpoint(run.checkpoints):
         print(f"Resuming from {last}.", file=sys.stderr)
         if validation is not None:

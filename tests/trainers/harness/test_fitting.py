@@ -75,6 +75,19 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, run, monkeypatch, examp
     assert figures["best"]["step"] == expected["best"]["step"] == 4
 
 
+def test_batches_of_similar_length_differ_by_epoch_and_survive_a_kill(tmp_path, run, monkeypatch):
+    plan, values = Optimisation(0.1, epochs=2, batch_size=2), [float(number) for number in range(12)]
+    unbroken, resumed = Level(), Level()
+    fit(unbroken, Run.open(tmp_path, "other", {}), plan, values, collate, lengths=range(12))
+    assert sorted(unbroken.seen[:6]) == [[number, number + 1] for number in range(0, 12, 2)]
+    assert unbroken.seen[:6] != unbroken.seen[6:]
+    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        fit(Level(dies_at=8), run, plan, values, collate, lengths=range(12))
+    fit(resumed, run, plan, values, collate, lengths=range(12))
+    assert resumed.seen == unbroken.seen[8:]
+
+
 def test_a_second_job_waits_and_finds_the_run_finished(run):
     found = []
 

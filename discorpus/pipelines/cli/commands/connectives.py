@@ -86,6 +86,9 @@ def train_connectives(
     warmup_steps: Annotated[int, Option(min=0)] = DEFAULTS.warmup_steps,
     schedule: Literal["constant", "linear"] = DEFAULTS.schedule,
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = DEFAULTS.seed,
+    group_by_length: Annotated[
+        bool, Option("--group-by-length", help="Less padding: faster on a CPU.")
+    ] = False,
 ) -> None:
     """Fine-tune a generator of connectives. The defaults are the paper's."""
     require_extra("train", "torch", "transformers", "accelerate")
@@ -94,7 +97,16 @@ def train_connectives(
     from discorpus.trainers.harness.processes import is_main_process
 
     settings = ConnectiveSettings(
-        model, epochs, max_steps, patience, learning_rate, batch_size, warmup_steps, schedule, seed
+        model,
+        epochs,
+        max_steps,
+        patience,
+        learning_rate,
+        batch_size,
+        warmup_steps,
+        schedule,
+        seed,
+        group_by_length,
     )
     run = training.train_connectives(
         open_connectives(folder), Variant(sense, order, target, unstripped), settings
