@@ -77,3 +77,12 @@ def test_unclear_requests_are_refused(tmp_path):
         forget(tmp_path)
     with pytest.raises(DiscorpusError, match="not a dataset's folder"):
         forget(tmp_path, ids=["t3_a"])
+
+
+def test_links_are_ids_and_a_mistyped_name_is_reported(build, tmp_path):
+    before = set(rows(build([post(1), post(2), comment(5, 1), post(3, subreddit="Tea")]).corpus))
+    links = ["https://www.reddit.com/r/x/comments/p2/a_title/", "/r/x/comments/p1/a_title/c5/?context=3"]
+    result = forget(tmp_path / "out", links, authors=["mistyped"], subreddits=["tea"])
+    assert before - set(rows(Workspace(tmp_path / "out").latest())) == {"t3_p2", "t1_c5", "t3_p3"}
+    assert result.unmatched == ["author mistyped"]
+    assert "No release held author mistyped" in str(result)

@@ -12,7 +12,8 @@ from discorpus.pipelines.cli.app import app
 def forget(
     folder: Annotated[Path, Argument(metavar="DIR", help="The dataset's folder.")],
     ids: Annotated[
-        list[str] | None, Option("--id", metavar="ID", help="A post (t3_abc) or a comment (t1_abc).")
+        list[str] | None,
+        Option("--id", metavar="ID", help="A post (t3_abc), a comment (t1_abc) or its link."),
     ] = None,
     authors: Annotated[list[str] | None, Option("--author", metavar="NAME", help="An account.")] = None,
     subreddits: Annotated[
