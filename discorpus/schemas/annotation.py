@@ -7,7 +7,7 @@ from discorpus.schemas.formats.characters import one_line
 from discorpus.schemas.formats.graph import to_networkx
 from discorpus.schemas.formats.outline import write_outline
 from discorpus.schemas.formats.svg import write_svg
-from discorpus.schemas.tree import Discourse, Edu, Node
+from discorpus.schemas.tree import Discourse
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -53,12 +53,9 @@ class Annotation(Discourse):
     @staticmethod
     def from_dict(values: dict[str, Any]) -> "Annotation":
         """From `to_dict`'s values, such as a row of a release or a line of its JSON."""
-        return Annotation(
-            values["text"],
-            [Edu(**edu) for edu in values["edus"]],
-            [Node(**node) for node in values["tree"]],
-            [Keyphrase(**keyphrase) for keyphrase in values["keyphrases"]],
-        )
+        discourse = Discourse.from_dict(values)
+        keyphrases = [Keyphrase(**keyphrase) for keyphrase in values["keyphrases"]]
+        return Annotation(discourse.text, discourse.edus, discourse.tree, keyphrases)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, named as the columns of a release are."""

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any
 
-from discorpus.schemas.annotation import Annotation, Keyphrase
-from discorpus.schemas.tree import Edu, Node
+from discorpus.schemas.annotation import Annotation
 
 REASONS = (
     "removed",
@@ -38,11 +37,8 @@ class Post(Annotation):
 
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> "Post":
-        typed: dict[str, Any] = row | {
-            "edus": [Edu(**edu) for edu in row["edus"]],
-            "tree": [Node(**node) for node in row["tree"]],
-            "keyphrases": [Keyphrase(**phrase) for phrase in row["keyphrases"]],
-        }
+        annotation = Annotation.from_dict(row)
+        typed = row | {name: getattr(annotation, name) for name in ("edus", "tree", "keyphrases")}
         own = {name: typed.pop(name) for name in _COLUMNS}
         return cls(**own, extra=typed)
 

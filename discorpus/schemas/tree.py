@@ -1,7 +1,7 @@
 """Binary RST trees over the elementary discourse units (EDUs) of a text."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 RELATIONS = (
     "Attribution",
@@ -24,6 +24,9 @@ RELATIONS = (
     "Textual-Organization",
 )
 NUCLEARITIES = ("NN", "NS", "SN")
+LABELS = tuple((relation, nuclearity) for relation in RELATIONS for nuclearity in NUCLEARITIES)
+"""Trained models and stored counts number their labels in this order."""
+LABEL_NUMBERS = {label: number for number, label in enumerate(LABELS)}
 
 
 class Edu(NamedTuple):
@@ -53,3 +56,9 @@ class Discourse:
     text: str
     edus: list[Edu]
     tree: list[Node]
+
+    @staticmethod
+    def from_dict(values: dict[str, Any]) -> "Discourse":
+        """From plain values, named as the columns of a release are."""
+        edus, tree = [Edu(**edu) for edu in values["edus"]], [Node(**node) for node in values["tree"]]
+        return Discourse(values["text"], edus, tree)

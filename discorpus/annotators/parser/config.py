@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from discorpus.annotators.tags import CONTENT_TAGS
+from discorpus.schemas.atomic import write_text
 from discorpus.schemas.errors import DiscorpusError
-from discorpus.schemas.tree import NUCLEARITIES, RELATIONS
+from discorpus.schemas.versions import check_format
 
 FORMAT_VERSION = 1
 
@@ -18,7 +19,6 @@ WEIGHTS_FILE = "weights.safetensors"
 GRAPH_FILES = {"pieces": "pieces.onnx", "edus": "edus.onnx", "splits": "splits.onnx"}
 MODEL_FILES = (CONFIG_FILE, TOKENIZER_FILE, LEMMAS_FILE, WEIGHTS_FILE, *GRAPH_FILES.values())
 
-LABELS = tuple((relation, nuclearity) for relation in RELATIONS for nuclearity in NUCLEARITIES)
 WORD_TAGS = ("", *CONTENT_TAGS)
 OUTSIDE, BEGINS, CONTINUES = range(3)
 
@@ -55,8 +55,7 @@ class ParserConfig:
         path = folder / CONFIG_FILE
         try:
             values = json.loads(path.read_bytes())
-            if values["format_version"] > FORMAT_VERSION:
-                raise DiscorpusError(f"{path} was written by a newer discorpus. Upgrade to load it.")
+            check_format(path, values, FORMAT_VERSION)
             return cls(**values)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise DiscorpusError(
@@ -65,4 +64,4 @@ class ParserConfig:
             ) from error
 
     def write(self, folder: Path) -> None:
-        (folder / CONFIG_FILE).write_text(json.dumps(asdict(self), indent=1) + "\n", encoding="utf-8")
+        write_text(folder / CONFIG_FILE, json.dumps(asdict(self), indent=1) + "\n")

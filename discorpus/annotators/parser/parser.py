@@ -7,12 +7,12 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from discorpus.annotators.parser.confidence import confidences, node_evidence
-from discorpus.annotators.parser.config import EDU_START, LABELS
+from discorpus.annotators.parser.config import EDU_START
 from discorpus.annotators.parser.decoding import Decision, SplitScorer, decode_trees
 from discorpus.annotators.parser.encoding import Encoding
 from discorpus.annotators.parser.tagging import Lemmas, tagged_text, unit_starts
 from discorpus.annotators.tags import TaggedText
-from discorpus.schemas.tree import Discourse, Edu, Node
+from discorpus.schemas.tree import LABELS, Discourse, Edu, Node
 
 Result = TypeVar("Result")
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
+from discorpus.schemas.versions import check_format
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "manifest.json"
@@ -83,11 +84,7 @@ class Manifest:
 def read_manifest(path: Path) -> Manifest:
     try:
         stored = json.loads(path.read_bytes())
-        if stored["format_version"] > FORMAT_VERSION:
-            raise DiscorpusError(
-                f"{path} has format version {stored['format_version']}, and this discorpus reads up to "
-                f"{FORMAT_VERSION}. Upgrade discorpus."
-            )
+        check_format(path, stored, FORMAT_VERSION)
         stored["counts"] = _entry(Counts, stored["counts"])
         stored["sources"] = [_entry(SourceEntry, source) for source in stored["sources"]]
         stored["shards"] = [_entry(Shard, shard) for shard in stored["shards"]]

@@ -10,10 +10,10 @@ from typing import Self
 
 import numpy as np
 
-from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.reader import Release
 from discorpus.schemas.subtrees import maximal_subtrees
 from discorpus.schemas.tree import Node
+from discorpus.schemas.versions import check_format
 from discorpus.trainers.generator.data.posts import shuffled_posts
 from discorpus.trainers.generator.settings import Limits
 from discorpus.trainers.harness.runs import read_json, write_json
@@ -77,8 +77,7 @@ class CountTable:
     @classmethod
     def load(cls, folder: Path) -> Self:
         stored = read_json(folder / COUNTS_FILE)
-        if stored["format_version"] > FORMAT_VERSION:
-            raise DiscorpusError(f"{folder} was written by a later discorpus. Upgrade discorpus.")
+        check_format(folder / COUNTS_FILE, stored, FORMAT_VERSION)
         table = cls((), stored["most_edus"])
         table._sizes = Counter({int(size): count for size, count in stored["sizes"].items()})
         table._counts = {context: np.array(row.split(), int) for context, row in stored["counts"].items()}

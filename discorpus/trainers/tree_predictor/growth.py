@@ -9,13 +9,11 @@ import numpy as np
 
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.relations import relation_class
-from discorpus.schemas.tree import NUCLEARITIES, RELATIONS, Node
+from discorpus.schemas.tree import LABEL_NUMBERS, LABELS, NUCLEARITIES, Node
 from discorpus.trainers.generator.plans.plan import check_size
 
-LABELS = tuple((relation, nuclearity) for relation in RELATIONS for nuclearity in NUCLEARITIES)
 LEAF = START = len(LABELS)
 """As a choice, an EDU; as a parent, the one that the root lacks."""
-LABEL_NUMBERS = {label: number for number, label in enumerate(LABELS)}
 
 
 class Opening(NamedTuple):

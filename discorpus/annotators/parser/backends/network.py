@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from discorpus.annotators.parser.backends.inputs import TEXT_EDGE
-from discorpus.annotators.parser.config import LABELS, WORD_CLASSIFIERS
+from discorpus.annotators.parser.config import WORD_CLASSIFIERS
 from discorpus.annotators.parser.encoding import MARKS
+from discorpus.schemas.tree import LABELS
 
 WIDTH = 256
 SPLIT_WIDTH = 320

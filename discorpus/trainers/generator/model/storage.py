@@ -13,6 +13,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging
 
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.versions import check_format
 from discorpus.trainers.generator.data.vocabulary import Vocabulary
 from discorpus.trainers.generator.model.attention import additive
 from discorpus.trainers.generator.model.network import Network
@@ -76,8 +77,7 @@ def save_network(network: Network, vocabulary: Vocabulary, folder: Path) -> None
 
 def stored_shape(folder: Path) -> tuple[Parts, Limits]:
     config = read_json(folder / CONFIG_FILE)
-    if config["format_version"] > FORMAT_VERSION:
-        raise DiscorpusError(f"{folder} was written by a later discorpus. Upgrade discorpus.")
+    check_format(folder / CONFIG_FILE, config, FORMAT_VERSION)
     return Parts(**config["parts"]), Limits(**config["limits"])
 
 

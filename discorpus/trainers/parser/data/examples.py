@@ -7,11 +7,9 @@ from random import Random
 
 import numpy as np
 
-from discorpus.annotators.parser.config import LABELS
 from discorpus.annotators.parser.decoding import candidate_splits
-from discorpus.schemas.tree import Discourse
+from discorpus.schemas.tree import LABEL_NUMBERS, LABELS, Discourse
 
-_LABEL_NUMBERS = {label: number for number, label in enumerate(LABELS)}
 _STOP = re.compile(r"(?<=\w)[.!?](?=\s|$)")
 _PAUSE = re.compile(r"(?<=\w)[,.!?;:](?=\s|$)")
 _EMOJI = "😂😭🙂👍🔥🤔❤"
@@ -33,7 +31,7 @@ class Example:
 
 def gold_example(discourse: Discourse, own_labels: Sequence[str], inventory: Mapping[str, int]) -> Example:
     tree = discourse.tree
-    labels = [_LABEL_NUMBERS[node.relation, node.nuclearity] for node in tree]
+    labels = [LABEL_NUMBERS[node.relation, node.nuclearity] for node in tree]
     splits = [split == node.split for node in tree for split in candidate_splits(node.first, node.last)]
     return Example(
         text=discourse.text,

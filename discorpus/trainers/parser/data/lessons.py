@@ -13,10 +13,11 @@ import pyarrow.compute as pc
 import pyarrow.dataset
 import pyarrow.parquet as pq
 
-from discorpus.annotators.parser.config import LABELS
 from discorpus.annotators.parser.tagging import Lemmas
 from discorpus.annotators.tags import CONTENT_TAGS
+from discorpus.schemas.atomic import replacing
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.tree import LABELS
 from discorpus.trainers.parser.data.examples import Example
 
 TAG_COLUMNS = pa.schema(
@@ -56,9 +57,8 @@ def read_lessons(paths: Sequence[Path]) -> pa.Table:
 
 
 def write_lessons(table: pa.Table, path: Path) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    pq.write_table(table, partial, compression="zstd", compression_level=9, use_dictionary=False)
-    partial.replace(path)
+    with replacing(path) as partial:
+        pq.write_table(table, partial, compression="zstd", compression_level=9, use_dictionary=False)
 
 
 def has_tags(lessons: pa.Table) -> bool:
