@@ -18,10 +18,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from distributed import KilledWorker, Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
-from prefect import Task
+from prefect import Task, settings
 from prefect.events.clients import NullEventsClient
 from prefect.events.worker import EventsWorker
-from prefect.settings import PREFECT_LOGGING_TO_API_ENABLED, get_current_settings, temporary_settings
 from prefect_dask import DaskTaskRunner
 
 from discorpus.pipelines.orchestration.pool import WorkerPool
@@ -29,6 +28,10 @@ from discorpus.pipelines.orchestration.tasks import Workers
 from discorpus.schemas.errors import DiscorpusError
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+WITHOUT_SERVER: dict[Any, Any] = {
+    settings.PREFECT_LOGGING_TO_API_ENABLED: False,
+    settings.PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False,
+}
 CONNECT_SECONDS = 30
 PATIENCE_SECONDS = 900
 """How long the cluster may be without workers: they may be restarting, or in a batch system's queue."""
@@ -90,7 +93,9 @@ class ClusterWorkers(Workers):
         self.check()
 
     def submit(self, step: Task[..., Any], job: Callable[[], Any]) -> Any:
-        with temporary_settings({} if self._reports else {PREFECT_LOGGING_TO_API_ENABLED: False}):
+        with settings.temporary_settings(
+            {} if self._reports else WITHOUT_SERVER
+        ):  # They travel with the task.
             return super().submit(step, partial(_on_worker, self._name, job))
 
     def check(self) -> None:
@@ -115,7 +120,7 @@ class ClusterWorkers(Workers):
 def cluster_workers(address: str, marker: Path) -> Iterator[Workers]:
     """`marker` is a new scratch folder of the dataset, by which a worker knows that it sees the same one."""
     # Another machine cannot reach a Prefect server on our loopback, and its tasks need none to run.
-    reports = urlsplit(get_current_settings().api.url or "").hostname not in LOOPBACK
+    reports = urlsplit(settings.get_current_settings().api.url or "").hostname not in LOOPBACK
     processes = _Processes(marker, reports)
     with ExitStack() as stack:
         runner = stack.enter_context(

@@ -32,8 +32,8 @@ def _run_job(job: Callable[[], Any]) -> Any:
 
 # Our own files say what is done, by contents, so Prefect caches and stores nothing. The function keeps a name
 # of its own, by which Dask can send it; under a decorator it would be pickled with its globals.
-run_job = task(
-    _run_job, cache_policy=NO_CACHE, persist_result=False, retries=2, retry_condition_fn=_worker_died
+run_job = task(cache_policy=NO_CACHE, persist_result=False, retries=2, retry_condition_fn=_worker_died)(
+    _run_job
 )
 
 

@@ -5,10 +5,13 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from socketserver import TCPServer
+from threading import Thread
 
 import psutil
 import pytest
 from distributed import Client
+from prefect.settings import PREFECT_API_URL
 
 from discorpus.pipelines.orchestration import cluster
 from discorpus.pipelines.posts.api import build
@@ -48,12 +51,25 @@ def job_processes(client):
     return [child for child in children if not is_gone(child) and "LokyProcess" in " ".join(child.cmdline())]
 
 
-def test_a_worker_is_killed_and_the_rows_are_those_of_one_machine(dask, tmp_path):
+@pytest.fixture
+def calls_to_prefect(monkeypatch):
+    """Another machine cannot reach our Prefect server, so workers get the address of one that hangs up."""
+    calls = []
+    with TCPServer(("127.0.0.1", 0), lambda request, *_: calls.append(request.recv(80))) as stand_in:
+        url = f"http://127.0.0.1:{stand_in.server_address[1]}/api"
+        monkeypatch.setitem(cluster.WITHOUT_SERVER, PREFECT_API_URL, url)
+        Thread(target=stand_in.serve_forever, daemon=True).start()
+        yield calls
+        stand_in.shutdown()
+
+
+def test_a_worker_is_killed_and_the_rows_are_those_of_one_machine(dask, tmp_path, calls_to_prefect):
     address, client = dask
     dump = write(tmp_path / "dump.jsonl", threads(150))
     calm = build(dump, tmp_path / "calm", workers=1, shard_rows=20)
     (tmp_path / "out/private").mkdir(parents=True)
-    shutil.copy(tmp_path / "calm/private/salt", tmp_path / "out/private")
+    for name in "salt", "lock":
+        shutil.copy(tmp_path / "calm/private" / name, tmp_path / "out/private")
     before = set(client.nthreads())
 
     def kill_one():
@@ -70,6 +86,7 @@ def test_a_worker_is_killed_and_the_rows_are_those_of_one_machine(dask, tmp_path
     assert list(rows(result.corpus).items()) == list(rows(calm.corpus).items())
     assert result.corpus.manifest.inputs == calm.corpus.manifest.inputs
     assert not job_processes(client)
+    assert calls_to_prefect == []
 
 
 def test_the_jobs_of_a_killed_build_stop(dask, tmp_path):
