@@ -19,6 +19,12 @@ def best_device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
+def choose_device(device: str | None) -> str:
+    """The one asked for, if it is there. By default, the GPU if there is one."""
+    check_device(device := device or best_device())
+    return device
+
+
 def check_device(device: str) -> None:
     kind, _, number = device.partition(":")
     if kind not in ("cpu", "cuda") or (number and not number.isdigit()):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from discorpus.annotators.dipo.parser import DipoParser
+from discorpus.annotators.hub import download
 from discorpus.annotators.parser.loading import Model, find_model, load_parser
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.schemas.fingerprint import checksum, fingerprint
@@ -30,7 +31,9 @@ class DipoModel:
             self.name = PREFIX + path.resolve().name
             self.file = path / _WEIGHTS if path.is_dir() else path
         else:
-            self.name, self.file = name, _download(given)
+            choices = "a hub name (OWNER/MODEL), a run's folder or a .pt file"
+            unknown = f"No dipo model is called '{given}'. Give {choices}."
+            self.name, self.file = name, download(given, _fetch, unknown)
         if not self.file.is_file():
             raise DiscorpusError(f"{path} has no {_WEIGHTS}. Give the folder of one run of `dipo ... train`.")
         checkpoint = self._checkpoint()
@@ -90,15 +93,7 @@ class DipoModel:
         return checkpoint
 
 
-def _download(name: str) -> Path:
-    unknown = (
-        f"No dipo model is called '{name}'. Give a hub name (OWNER/MODEL), a run's folder or a .pt file."
-    )
-    if name.count("/") != 1 or name.startswith((".", "/", "~")) or name.endswith(".pt"):
-        raise DiscorpusError(unknown)
+def _fetch(name: str) -> str:
     from huggingface_hub import hf_hub_download
 
-    try:
-        return Path(hf_hub_download(name, _WEIGHTS))
-    except Exception as error:
-        raise DiscorpusError(f"{unknown} The hub said: {str(error).splitlines()[0]}") from error
+    return hf_hub_download(name, _WEIGHTS)

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from discorpus.annotators.hub import download
 from discorpus.annotators.parser.config import (
     GRAPH_FILES,
     LEMMAS_FILE,
@@ -55,23 +56,16 @@ def find_model(name: str) -> Model:
     elif (folder := Path(name).expanduser()).is_dir():
         model = Model(folder.resolve().name, folder.resolve())
     else:
-        model = Model(name, _download(name))
+        choices = f"{', '.join(SHIPPED)}, a folder or a hub name (OWNER/MODEL)"
+        model = Model(name, download(name, _fetch, f"No parser is called '{name}'. Give {choices}."))
     _ = model.config  # Fail now if the folder holds something else.
     return model
 
 
-def _download(name: str) -> Path:
-    unknown = (
-        f"No parser is called '{name}'. Give {', '.join(SHIPPED)}, a folder or a hub name (OWNER/MODEL)."
-    )
-    if name.count("/") != 1 or name.startswith((".", "/", "~")):
-        raise DiscorpusError(unknown)
+def _fetch(name: str) -> str:
     from huggingface_hub import snapshot_download
 
-    try:
-        return Path(snapshot_download(name, allow_patterns=list(MODEL_FILES)))
-    except Exception as error:
-        raise DiscorpusError(f"{unknown} The hub said: {str(error).splitlines()[0]}") from error
+    return snapshot_download(name, allow_patterns=list(MODEL_FILES))
 
 
 def load_parser(model: Model, device: str = "cpu", threads: int = 1) -> "Parser":

@@ -71,13 +71,17 @@ class Reader:
                 (tree, _sentences(tree.text, tags)) for tree, tags in self._splitter.parse_and_tag(texts)
             ]
         else:
-            trees = load_parser(self._model, self._device).parse(texts)
+            trees = self._parser.parse(texts)
             results = list(zip(trees, self.sentences(texts), strict=True))
         return [Parsed(output, *result) for output, result in zip(outputs, results, strict=True)]
 
     def sentences(self, texts: Sequence[str]) -> list[list[str]]:
         texts = [encodable(text) for text in texts]
         return list(map(_sentences, texts, self._splitter.tag(texts)))
+
+    @cached_property
+    def _parser(self) -> Any:
+        return load_parser(self._model, self._device)
 
     @cached_property
     def _splitter(self) -> Any:

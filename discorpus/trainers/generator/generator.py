@@ -10,7 +10,7 @@ from typing import Any, Self
 import torch
 from tqdm import tqdm
 
-from discorpus.annotators.hardware import best_device, check_device, half_precision
+from discorpus.annotators.hardware import choose_device, half_precision
 from discorpus.annotators.parser.loading import find_model, load_parser
 from discorpus.annotators.parser.parser import Parser
 from discorpus.schemas.errors import DiscorpusError
@@ -57,8 +57,7 @@ class Generator:
     def __init__(
         self, network: Network, vocabulary: Vocabulary, device: str | None = None, parser: str = "default"
     ) -> None:
-        check_device(device or best_device())
-        self.device = torch.device(device or best_device())
+        self.device = torch.device(choose_device(device))
         self.network, self.vocabulary = network.to(self.device).eval(), vocabulary
         self.parts, self.limits = network.parts, network.limits
         self.layout = Layout(vocabulary, self.parts, self.limits)

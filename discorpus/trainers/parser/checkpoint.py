@@ -9,6 +9,7 @@ from safetensors.torch import save
 from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoTokenizer
 
+from discorpus.annotators.hub import loading
 from discorpus.annotators.parser.backends.network import Network
 from discorpus.annotators.parser.backends.weights import load_network, new_network
 from discorpus.annotators.parser.config import LEMMAS_FILE, TOKENIZER_FILE, WEIGHTS_FILE, ParserConfig
@@ -32,11 +33,9 @@ class Checkpoint:
 
     @classmethod
     def from_encoder(cls, settings: ParserSettings) -> Self:
-        try:
+        with loading(f"the encoder '{settings.model}'", "Give an encoder's hub name or folder, or a parser."):
             shape = AutoConfig.from_pretrained(settings.model)
             tokens = AutoTokenizer.from_pretrained(settings.model)
-        except (OSError, ValueError) as error:
-            raise DiscorpusError(f"Cannot load the encoder '{settings.model}': {error}") from error
         if None in (tokens.cls_token_id, tokens.sep_token_id, tokens.unk_token_id):
             raise DiscorpusError(
                 f"'{settings.model}' is not a BERT-like encoder: it has no start or end token."

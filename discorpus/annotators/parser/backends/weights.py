@@ -10,6 +10,7 @@ from torch import Tensor
 from transformers import AutoConfig, AutoModel
 from transformers.utils import logging
 
+from discorpus.annotators.hub import loading
 from discorpus.annotators.parser.backends.network import Network
 from discorpus.annotators.parser.config import GRAPH_FILES, WEIGHTS_FILE, ParserConfig
 from discorpus.schemas.errors import DiscorpusError
@@ -26,8 +27,11 @@ def new_network(config: ParserConfig, pretrained: bool = True) -> Network:
     if pretrained:
         verbosity = logging.get_verbosity()
         logging.set_verbosity_error()  # It would list the pretraining head that we leave out.
-        transformer = AutoModel.from_pretrained(config.base, config=shape, dtype=torch.float32)
-        logging.set_verbosity(verbosity)
+        try:
+            with loading(f"the encoder '{config.base}'", "Check its name or folder, and the network."):
+                transformer = AutoModel.from_pretrained(config.base, config=shape, dtype=torch.float32)
+        finally:
+            logging.set_verbosity(verbosity)
     else:
         transformer = AutoModel.from_config(shape, dtype=torch.float32)
     transformer.pooler = None

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from discorpus.annotators.hardware import check_device
+from discorpus.annotators.hub import loading
 from discorpus.trainers.evaluation.results import NotComputed
 from discorpus.trainers.harness.runs import Run
 
@@ -24,13 +25,10 @@ BATCH_SIZE = 16
 class Encoder:
     def __init__(self, kind: Any, name: str, device: str, option: str) -> None:
         check_device(device)
-        try:
-            self.model, loading = kind.from_pretrained(name, output_loading_info=True)
+        with loading(f"the model '{name}'", f"Name a folder with {option}", NotComputed):
+            self.model, report = kind.from_pretrained(name, output_loading_info=True)
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        except (OSError, ValueError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise NotComputed(f"{name} could not be loaded ({cause}); name a folder with {option}") from error
-        if loading["missing_keys"]:  # transformers fills them with random numbers.
+        if report["missing_keys"]:  # transformers fills them with random numbers.
             raise NotComputed(f"{name} has no trained head for this; name another model with {option}")
         self.model.to(device).eval()
 
