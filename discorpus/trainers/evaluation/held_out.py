@@ -70,7 +70,7 @@ class HeldOut:
 
 
 def task_exclusions(dataset: str | Path, model: str) -> frozenset[str]:
-    """The trainers' `exclude` for training `model` on one dataset. It is empty unless that is a task's."""
+    """The posts to leave out when `model` is trained on one dataset: none, unless that is a task's."""
     release = open_release(dataset, "posts")
     if "task" not in release.manifest.recipe:
         return frozenset()

@@ -4,7 +4,6 @@ The published ALBERT checkpoint lacks the head that it was pretrained with, and 
 """
 
 from collections.abc import Collection, Iterator
-from dataclasses import asdict
 from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path
@@ -21,11 +20,11 @@ from discorpus.trainers.evaluation.metrics.judges import IN_ORDER, ORDER_HEAD, S
 from discorpus.trainers.evaluation.outputs import Reader, judged_sentences
 from discorpus.trainers.evaluation.settings import OrderHeadSettings
 from discorpus.trainers.generator.data.posts import shuffled_posts
-from discorpus.trainers.generator.model.storage import pretrained_model
-from discorpus.trainers.generator.training import open_run
 from discorpus.trainers.harness.fitting import Optimisation, fit
 from discorpus.trainers.harness.processes import is_main_process
 from discorpus.trainers.harness.runs import Run
+from discorpus.trainers.post_runs import train_on_posts
+from discorpus.trainers.pretrained import pretrained_encoder
 
 MAX_TOKENS = 128
 MOST_PAIRS = 500_000
@@ -33,26 +32,20 @@ Pair = tuple[str, str]
 
 
 def train_order_head(
-    dataset: str | Path, settings: OrderHeadSettings | None = None, exclude: Collection[str] = ()
+    dataset: str | Path, settings: OrderHeadSettings | None = None, exclude: Collection[str] | None = None
 ) -> Run:
-    """Train, resume, or find finished. `exclude` holds the ids of posts or threads that must not be seen."""
-    settings, exclude = settings or OrderHeadSettings(), frozenset(exclude)
+    """Train, resume, or find finished. For `exclude`, see `train_on_posts`."""
     release = open_release(dataset, "posts")
-    run = open_run(release, ORDER_HEAD, asdict(settings), exclude)
-    with run.claimed() as unfinished:
-        if unfinished:
-            run.finish(_train(run, release, settings, exclude))
-    return run
+    return train_on_posts(release, ORDER_HEAD, settings or OrderHeadSettings(), exclude, _train)
 
 
 def _train(
     run: Run, release: Release, settings: OrderHeadSettings, exclude: Collection[str]
 ) -> dict[str, Any]:
     torch.manual_seed(settings.seed)
-    load = partial(AutoModelForSequenceClassification.from_pretrained, num_labels=2, dtype=torch.float32)
-    model, tokenizer = pretrained_model(settings.model, load, "an encoder's hub name or folder")
-    if tokenizer.pad_token is None:
-        raise DiscorpusError(f"'{settings.model}' has no padding token. Give an encoder, such as ALBERT.")
+    model, tokenizer = pretrained_encoder(
+        settings.model, AutoModelForSequenceClassification, "ALBERT", num_labels=2
+    )
     wanted = {
         "train": min(settings.max_steps * settings.batch_size, MOST_PAIRS),
         "validation": settings.validation_pairs,

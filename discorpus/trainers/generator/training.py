@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Collection
-from dataclasses import asdict
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
@@ -13,7 +12,6 @@ import torch
 
 from discorpus.annotators.hardware import best_device
 from discorpus.schemas.errors import DiscorpusError
-from discorpus.schemas.fingerprint import checksum, fingerprint
 from discorpus.schemas.release.reader import Release, open_release
 from discorpus.trainers.generator.data.examples import Cutter
 from discorpus.trainers.generator.data.layout import Layout
@@ -24,46 +22,22 @@ from discorpus.trainers.generator.model.storage import new_network, save_network
 from discorpus.trainers.generator.settings import GeneratorSettings
 from discorpus.trainers.harness.fitting import Optimisation, fit
 from discorpus.trainers.harness.processes import is_main_process, process_count
-from discorpus.trainers.harness.runs import SETTINGS_FILE, Run
+from discorpus.trainers.harness.runs import Run
+from discorpus.trainers.post_runs import train_on_posts
 from discorpus.trainers.tree_predictor.counts import count_trees
 
-# Raise this with any change to the code that alters what is learnt, so that finished runs are made again.
-VERSION = 1
 COUNTED_POSTS = 5000
 POSTS_FOR_A_LOADER = 1000
 MOST_LOADERS = 4
 
 
 def train_generator(
-    dataset: str | Path, settings: GeneratorSettings | None = None, exclude: Collection[str] = ()
+    dataset: str | Path, settings: GeneratorSettings | None = None, exclude: Collection[str] | None = None
 ) -> Run:
-    """Train, resume, or find finished. `exclude` holds the ids of posts or threads that must not be seen."""
-    settings, exclude = settings or GeneratorSettings(), frozenset(exclude)
-    release = open_release(dataset, "posts")
+    """Train, resume, or find finished. For `exclude`, see `train_on_posts`."""
+    settings, release = settings or GeneratorSettings(), open_release(dataset, "posts")
     check_columns(release, settings.parts, settings.columns)
-    run = open_run(release, "generator", asdict(settings), exclude)
-    with run.claimed() as unfinished:
-        if unfinished:
-            run.finish(_train(run, release, settings, exclude))
-    return run
-
-
-def open_run(release: Release, kind: str, settings: dict[str, Any], exclude: Collection[str]) -> Run:
-    identity = settings | {"model": _model_identity(settings["model"]), "version": VERSION}
-    if exclude:
-        identity["excluded"] = fingerprint(sorted(exclude))
-    return Run.on_release(release, kind, identity)
-
-
-def _model_identity(model: str) -> str:
-    """A hub name, a run's name, or a folder's name and contents."""
-    folder = Path(model)
-    if not folder.is_dir():
-        return model
-    if (folder / SETTINGS_FILE).exists():
-        return Run.load(folder, "generator").folder.resolve().name
-    files = sorted(file for file in folder.iterdir() if file.is_file())
-    return f"{folder.resolve().name}@{fingerprint([checksum(file) for file in files])}"
+    return train_on_posts(release, "generator", settings, exclude, _train)
 
 
 def _train(

@@ -17,7 +17,7 @@ from discorpus.schemas.versions import check_format
 from discorpus.trainers.generator.data.posts import shuffled_posts
 from discorpus.trainers.generator.settings import Limits
 from discorpus.trainers.harness.runs import read_json, write_json
-from discorpus.trainers.tree_predictor.growth import LEAF, Growth, Opening, choices
+from discorpus.trainers.tree_predictor.growth import LEAF, Growth, Opening, Predictor, choices
 
 FORMAT_VERSION = 1
 COUNTS_FILE = "tree-counts.json"
@@ -25,7 +25,7 @@ SMOOTHING = 5
 """How many observations each context borrows from the wider one."""
 
 
-class CountTable:
+class CountTable(Predictor):
     def __init__(self, trees: Iterable[Sequence[Node]] = (), most_edus: int = Limits.edus) -> None:
         self.most_edus = most_edus
         self._sizes: Counter[int] = Counter()
@@ -57,17 +57,11 @@ class CountTable:
             growth.draw(self.chances(opening), chance)
         return growth.tree(chance)
 
-    def predict(
-        self,
-        prompts: Sequence[str],
-        edus: Sequence[int | None] | None = None,
-        relations: Sequence[str] = (),
-        seed: int | None = None,
+    def _trees(
+        self, prompts: Sequence[str], sizes: list[int | None], relations: Sequence[str], chance: random.Random
     ) -> list[tuple[Node, ...]]:
-        """As the neural predictor's, but the prompts make no difference."""
-        chance = random.Random(seed)
-        sizes = zip(prompts, edus or [None] * len(prompts), strict=True)
-        return [self.sample(size, relations, chance.getrandbits(64)) for _, size in sizes]
+        """The prompts make no difference."""
+        return [self.sample(size, relations, chance.getrandbits(64)) for size in sizes]
 
     def save(self, folder: Path) -> None:
         counts = {context: " ".join(map(str, row)) for context, row in self._counts.items()}

@@ -1,6 +1,7 @@
 """A tree as a breadth-first series of choices: for each child, a label, or that it is an EDU."""
 
 import random
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -105,3 +106,21 @@ class Growth:
             path, label = chance.choices(options, [self._chances[path][label] for path, label in options])[0]
             self._labels[path] = label
             spare.remove(path)
+
+
+class Predictor(ABC):
+    def predict(
+        self,
+        prompts: Sequence[str],
+        edus: Sequence[int | None] | None = None,
+        relations: Sequence[str] = (),
+        seed: int | None = None,
+    ) -> list[tuple[Node, ...]]:
+        """A tree for each prompt, holding each of `relations`. Without `edus`, the predictor picks sizes."""
+        sizes = [size for _, size in zip(prompts, edus or [None] * len(prompts), strict=True)]
+        return self._trees(prompts, sizes, relations, random.Random(seed))
+
+    @abstractmethod
+    def _trees(
+        self, prompts: Sequence[str], sizes: list[int | None], relations: Sequence[str], chance: random.Random
+    ) -> list[tuple[Node, ...]]: ...

@@ -9,12 +9,12 @@ import torch
 from safetensors.torch import load_model, save_model
 from transformers import AutoConfig, AutoModel, AutoTokenizer, DynamicCache, EncoderDecoderCache
 
-from discorpus.annotators.hardware import best_device, check_device
+from discorpus.annotators.hardware import choose_device
 from discorpus.schemas.formats.characters import encodable
 from discorpus.schemas.tree import Node
 from discorpus.trainers.harness.runs import Run
 from discorpus.trainers.tree_predictor.counts import COUNTS_FILE, CountTable
-from discorpus.trainers.tree_predictor.growth import START, Growth, Opening
+from discorpus.trainers.tree_predictor.growth import START, Growth, Opening, Predictor
 from discorpus.trainers.tree_predictor.network import PredictorNetwork, opening_inputs, prompt_inputs
 
 WEIGHTS_FILE = "predictor.safetensors"
@@ -23,7 +23,7 @@ IDLE = Opening(START, "", 1, 0)
 """What a finished tree is given while the rest of its batch goes on."""
 
 
-class NeuralPredictor:
+class NeuralPredictor(Predictor):
     def __init__(self, network: PredictorNetwork, tokenizer: Any) -> None:
         self.network, self.tokenizer = network, tokenizer
 
@@ -39,17 +39,10 @@ class NeuralPredictor:
         self.tokenizer.save_pretrained(folder)
         save_model(self.network, str(folder / WEIGHTS_FILE))
 
-    def predict(
-        self,
-        prompts: Sequence[str],
-        edus: Sequence[int | None] | None = None,
-        relations: Sequence[str] = (),
-        seed: int | None = None,
+    def _trees(
+        self, prompts: Sequence[str], sizes: list[int | None], relations: Sequence[str], chance: random.Random
     ) -> list[tuple[Node, ...]]:
-        """A tree for each prompt, holding each of `relations`. Without `edus`, the model picks sizes."""
-        chance = random.Random(seed)
-        sizes = zip(prompts, edus or [None] * len(prompts), strict=True)
-        growths = [Growth(size, self.network.most_edus, relations) for _, size in sizes]
+        growths = [Growth(size, self.network.most_edus, relations) for size in sizes]
         for start in range(0, len(prompts), BATCH_SIZE):
             self._grow(prompts[start : start + BATCH_SIZE], growths[start : start + BATCH_SIZE], chance)
         return [growth.tree(chance) for growth in growths]
@@ -73,10 +66,9 @@ class NeuralPredictor:
 
 
 def load_predictor(folder: str | Path, device: str | None = None) -> NeuralPredictor | CountTable:
-    """A tree predictor's run, or a generator's, which holds a count table. Both kinds have `predict`."""
+    """A tree predictor's run, or a generator's, which holds a count table."""
     counted = (Path(folder).expanduser() / COUNTS_FILE).exists()
     run = Run.load(folder, None if counted else "tree-predictor")
     if counted:
         return CountTable.load(run.folder)
-    check_device(device or best_device())
-    return NeuralPredictor.load(run, device or best_device())
+    return NeuralPredictor.load(run, choose_device(device))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -14,14 +13,14 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel
 
 from discorpus.schemas.errors import DiscorpusError
-from discorpus.schemas.release.reader import open_release
+from discorpus.schemas.release.reader import Release, open_release
 from discorpus.schemas.tree import Node
 from discorpus.trainers.generator.data.layout import NO_TARGET
-from discorpus.trainers.generator.model.storage import pretrained_model
-from discorpus.trainers.generator.training import open_run
 from discorpus.trainers.harness.fitting import Optimisation, fit
 from discorpus.trainers.harness.processes import is_main_process, process_count
 from discorpus.trainers.harness.runs import Run
+from discorpus.trainers.post_runs import train_on_posts
+from discorpus.trainers.pretrained import pretrained_encoder
 from discorpus.trainers.tree_predictor.counts import CountTable, titled_trees
 from discorpus.trainers.tree_predictor.growth import choices
 from discorpus.trainers.tree_predictor.network import PredictorNetwork, opening_inputs, prompt_inputs
@@ -34,25 +33,24 @@ TitledTree = tuple[str, list[Node]]
 
 
 def train_tree_predictor(
-    dataset: str | Path, settings: PredictorSettings | None = None, exclude: Collection[str] = ()
+    dataset: str | Path, settings: PredictorSettings | None = None, exclude: Collection[str] | None = None
 ) -> Run:
-    """Train, resume, or find finished. `exclude` holds the ids of posts or threads that must not be seen."""
-    settings, exclude = settings or PredictorSettings(), frozenset(exclude)
+    """Train, resume, or find finished. For `exclude`, see `train_on_posts`."""
     release = open_release(dataset, "posts")
-    run = open_run(release, "tree-predictor", asdict(settings), exclude)
-    with run.claimed() as unfinished:
-        if unfinished:
-            trees, held_out = (
-                list(titled_trees(release, split, settings.max_edus, posts, exclude))
-                for split, posts in (("train", settings.max_posts), ("validation", VALIDATION_POSTS))
-            )
-            if not trees:
-                raise DiscorpusError(
-                    f"The train split of {release.path} has no trees. Build it from more posts."
-                )
-            learn = _count if settings.model == COUNTS else _train
-            run.finish({"trees": len(trees), **learn(run, settings, trees, held_out)})
-    return run
+    return train_on_posts(release, "tree-predictor", settings or PredictorSettings(), exclude, _learn)
+
+
+def _learn(
+    run: Run, release: Release, settings: PredictorSettings, exclude: Collection[str]
+) -> dict[str, Any]:
+    trees, held_out = (
+        list(titled_trees(release, split, settings.max_edus, posts, exclude))
+        for split, posts in (("train", settings.max_posts), ("validation", VALIDATION_POSTS))
+    )
+    if not trees:
+        raise DiscorpusError(f"The train split of {release.path} has no trees. Build it from more posts.")
+    learn = _count if settings.model == COUNTS else _train
+    return {"trees": len(trees), **learn(run, settings, trees, held_out)}
 
 
 def _count(
@@ -71,13 +69,7 @@ def _train(
     run: Run, settings: PredictorSettings, trees: list[TitledTree], held_out: list[TitledTree]
 ) -> dict[str, Any]:
     torch.manual_seed(settings.seed)
-    pretrained, tokenizer = pretrained_model(
-        settings.model,
-        partial(AutoModel.from_pretrained, dtype=torch.float32),
-        "an encoder's hub name or folder",
-    )
-    if tokenizer.pad_token is None:
-        raise DiscorpusError(f"'{settings.model}' has no padding token. Give an encoder, such as BART's.")
+    pretrained, tokenizer = pretrained_encoder(settings.model, AutoModel, "BART's")
     network = PredictorNetwork(pretrained, settings.max_edus)
     epoch = math.ceil(len(trees) / settings.batch_size / process_count())
     steps = settings.max_steps or math.ceil(settings.epochs * epoch)

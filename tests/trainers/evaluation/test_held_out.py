@@ -1,5 +1,9 @@
+from dataclasses import replace
+
 from discorpus.schemas.release.reader import open_release
 from discorpus.trainers.evaluation.held_out import HeldOut
+from discorpus.trainers.tree_predictor.settings import PredictorSettings
+from discorpus.trainers.tree_predictor.training import train_tree_predictor
 from tests.trainers.generator.toy import toy_post, write_release
 
 STORY = "It wouldn't rain that year, and so the old farmer sold his last two goats to the man from the city."
@@ -27,3 +31,13 @@ def test_posts_with_a_test_id_prompt_or_text_are_found(tmp_path):
     held_out = HeldOut(open_release(task))
     assert held_out.found_in(open_release(base)) == {"story", "longer", "edited", "tagged", "copy"}
     assert not held_out.found_in(open_release(task))
+
+
+def test_training_from_python_leaves_out_a_tasks_test_texts(tmp_path):
+    own, copy, tested = (toy_post(seed) | {"id": str(at), "title": None} for at, seed in enumerate((1, 2, 2)))
+    task = write_release(tmp_path / "task", train=[own, copy], test=[tested])
+    manifest = replace(open_release(task).manifest, recipe={"task": {"name": "toy"}})
+    (task / "manifest.json").write_text(manifest.to_json())
+    run = train_tree_predictor(task, PredictorSettings("counts"))
+    assert run.metrics["trees"] == 1
+    assert run == train_tree_predictor(task, PredictorSettings("counts"), exclude={copy["id"]})

@@ -1,6 +1,6 @@
 """Making a network from a pretrained model, and keeping it in a folder."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM
 from transformers.utils import logging
 
 from discorpus.schemas.errors import DiscorpusError
@@ -19,6 +19,7 @@ from discorpus.trainers.generator.model.attention import additive
 from discorpus.trainers.generator.model.network import Network
 from discorpus.trainers.generator.settings import Limits, Parts
 from discorpus.trainers.harness.runs import read_json, write_json
+from discorpus.trainers.pretrained import pretrained_model
 
 FORMAT_VERSION = 1
 CONFIG_FILE = "generator.json"
@@ -55,16 +56,6 @@ def new_network(model: str, parts: Parts, limits: Limits) -> tuple[Network, Voca
     return network, vocabulary
 
 
-def pretrained_model(name: str, load: Callable[[str], Any], wanted: str) -> tuple[Any, Any]:
-    """The model and its tokeniser."""
-    try:
-        return load(name), AutoTokenizer.from_pretrained(name)
-    except (OSError, ValueError) as error:
-        raise DiscorpusError(
-            f"Cannot load the model '{name}': {str(error).splitlines()[0]} Give {wanted}."
-        ) from error
-
-
 def save_network(network: Network, vocabulary: Vocabulary, folder: Path) -> None:
     with _without_progress_bars():
         network.language_model.save_pretrained(folder / LANGUAGE_MODEL)
@@ -79,6 +70,11 @@ def stored_shape(folder: Path) -> tuple[Parts, Limits]:
     config = read_json(folder / CONFIG_FILE)
     check_format(folder / CONFIG_FILE, config, FORMAT_VERSION)
     return Parts(**config["parts"]), Limits(**config["limits"])
+
+
+def starting_shape(model: str) -> tuple[Parts, Limits]:
+    """Going on from a generator keeps its parts and limits."""
+    return stored_shape(Path(model)) if is_generator(model) else (Parts(), Limits())
 
 
 def load_network(folder: Path) -> tuple[Network, Vocabulary]:

@@ -1,0 +1,47 @@
+"""A training run on a release of posts: what names it, and what it must not see."""
+
+from collections.abc import Callable, Collection
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from discorpus.schemas.fingerprint import checksum, fingerprint
+from discorpus.schemas.release.reader import Release
+from discorpus.trainers.evaluation.held_out import task_exclusions
+from discorpus.trainers.harness.runs import SETTINGS_FILE, Run
+
+# Raise this with any change to the code that alters what is learnt, so that finished runs are made again.
+VERSION = 1
+
+Trainer = Callable[[Run, Release, Any, Collection[str]], dict[str, Any]]
+"""Takes the settings and the excluded ids, saves its model in the run, and returns the figures."""
+
+
+def train_on_posts(
+    release: Release, kind: str, settings: Any, exclude: Collection[str] | None, train: Trainer
+) -> Run:
+    """Train, resume, or find finished.
+
+    `exclude` holds the ids of posts or threads that must not be seen. Without it, a task's release leaves
+    out the posts that hold its test texts or prompts.
+    """
+    exclude = task_exclusions(release.path, settings.model) if exclude is None else frozenset(exclude)
+    identity = asdict(settings) | {"model": _model_identity(settings.model), "version": VERSION}
+    if exclude:
+        identity["excluded"] = fingerprint(sorted(exclude))
+    run = Run.on_release(release, kind, identity)
+    with run.claimed() as unfinished:
+        if unfinished:
+            run.finish(train(run, release, settings, exclude))
+    return run
+
+
+def _model_identity(model: str) -> str:
+    """A hub name, a run's name, or a folder's name and contents."""
+    folder = Path(model)
+    if not folder.is_dir():
+        return model
+    if (folder / SETTINGS_FILE).exists():
+        return Run.load(folder, "generator").folder.resolve().name
+    files = sorted(file for file in folder.iterdir() if file.is_file())
+    return f"{folder.resolve().name}@{fingerprint([checksum(file) for file in files])}"
