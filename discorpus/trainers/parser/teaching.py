@@ -19,6 +19,7 @@ from discorpus.trainers.parser.data.lessons import (
     ODDS,
     TAG_COLUMNS,
     TREE_COLUMNS,
+    check_replaceable,
     read_lessons,
     write_lessons,
 )
@@ -29,6 +30,7 @@ TEXTS_AT_ONCE = 2000
 
 def teach(sources: Sequence[Path], out: Path, teachers: Sequence[str], device: str = "cpu") -> None:
     """Add the teachers' columns to the texts in `sources`, keeping those of earlier teachers."""
+    check_replaceable(out)
     out.parent.mkdir(parents=True, exist_ok=True)
     lessons = read_lessons(sources)
     if parsers := [load_parser(find_model(name), device) for name in teachers if name != TAG_TEACHER]:

@@ -163,3 +163,14 @@ def test_padded_batches_give_the_scores_of_single_texts(trained):
     alone = scores([text], [[0, 2, 5]], [[0, 0, 2], [0, 1, 2]])
     together = scores(["dogs ate. " * 90, text], [[0, 3, 6, 9, 12], [0, 2, 5]], [[5, 5, 7], [5, 6, 7]])
     assert torch.allclose(alone, together, atol=1e-4)
+
+
+def test_lessons_replace_lessons_but_never_a_users_table(tmp_path):
+    posts, lessons = tmp_path / "posts.parquet", tmp_path / "lessons.parquet"
+    pq.write_table(pa.table({"id": ["a"], "text": ["Dogs ran because cats slept."]}), posts)
+    with pytest.raises(DiscorpusError, match="would be lost"):
+        teach([posts], posts, ["default"])
+    assert pq.read_schema(posts).names == ["id", "text"]
+    teach([posts], lessons, ["default"])
+    teach([lessons], lessons, ["default"])
+    assert "nodes" in pq.read_schema(lessons).names

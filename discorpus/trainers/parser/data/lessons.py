@@ -5,6 +5,7 @@ spaCy teaches the tag columns and larger parsers the tree columns. Either group 
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +36,7 @@ TREE_COLUMNS = pa.schema(
     }
 )
 ODDS = 255
+_COLUMNS = ["text", *TAG_COLUMNS.names, *TREE_COLUMNS.names]
 
 
 def read_lessons(paths: Sequence[Path]) -> pa.Table:
@@ -47,12 +49,23 @@ def read_lessons(paths: Sequence[Path]) -> pa.Table:
         dataset = pyarrow.dataset.dataset(files, format="parquet")
         if "text" not in dataset.schema.names:
             raise DiscorpusError(f"{named}: found no Parquet file with a 'text' column.")
-        known = ["text", *TAG_COLUMNS.names, *TREE_COLUMNS.names]
-        table = dataset.to_table([name for name in known if name in dataset.schema.names])
+        table = dataset.to_table([name for name in _COLUMNS if name in dataset.schema.names])
     except pa.ArrowException as error:
         raise DiscorpusError(f"Cannot read {named} as Parquet: {error}") from error
     return table.filter(
         pa.array([bool(text and text.strip()) for text in table["text"].to_pylist()], pa.bool_())
+    )
+
+
+def check_replaceable(path: Path) -> None:
+    """Lessons keep only the text of their sources, so they may replace nothing but texts or lessons."""
+    if not path.exists():
+        return
+    with suppress(pa.ArrowException, OSError):
+        if set(pq.read_schema(path).names) <= set(_COLUMNS):
+            return
+    raise DiscorpusError(
+        f"{path} holds more than texts and lessons, which would be lost. Give another --out."
     )
 
 
