@@ -146,6 +146,13 @@ def test_parse_prints_as_an_outline(annotator):
     assert all(f"{phrase.score:.2f}" in str(result) for phrase in result.keyphrases)
 
 
-@pytest.mark.parametrize("name", discorpus.__all__)
+@pytest.mark.parametrize("name", [*discorpus.__all__, "Generator", "train_generator"])
 def test_every_export_resolves(name):
     assert getattr(discorpus, name).__name__ == name
+
+
+def test_without_torch_only_the_generators_exports_ask_for_it(monkeypatch):
+    monkeypatch.setattr("discorpus.schemas.errors.find_spec", lambda module: None)
+    assert all(getattr(discorpus, name) for name in discorpus.__all__)
+    with pytest.raises(DiscorpusError, match="'train' extra"):
+        _ = discorpus.Generator
