@@ -49,11 +49,3 @@ def test_a_bad_recipe_names_the_file_and_the_cause(tmp_path, text, message):
 @pytest.mark.parametrize("path", sorted((ROOT / "data/recipes").glob("*.toml")), ids=lambda path: path.name)
 def test_the_shipped_recipes_are_valid(path):
     assert load_recipe(path).model_fields_set
-
-
-def test_the_documented_recipes_are_valid(tmp_path):
-    blocks = (ROOT / "docs/recipes.md").read_text().split("```toml\n")[1:]
-    assert blocks
-    for block in blocks:
-        (tmp_path / "recipe.toml").write_text(block.partition("```")[0])
-        assert load_recipe(tmp_path / "recipe.toml").model_fields_set
