@@ -50,7 +50,7 @@ class Ledger:
     def previous(self, release: Release) -> str | None:
         """The last release before this one to have a model. One that was rolled back does not count."""
         abandoned = set(self.workspace.names()) - set(self._lineage())
-        names = {file.stem for file in self.folder.glob("[0-9]*.json")} - abandoned
+        names = {file.stem for file in self.folder.glob("*.json") if file.stem.isdecimal()} - abandoned
         earlier = [name for name in names if int(name) < int(release.name) and self.run(name)]
         return max(earlier, key=int, default=None)
 

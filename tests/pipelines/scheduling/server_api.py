@@ -18,7 +18,16 @@ class Server:
             return self.client.get(f"{self.url}/health").is_success
 
     def post(self, path, **body):
-        return self.client.post(f"{self.url}/{path}", json=body).raise_for_status().json()
+        return self._send(path, body).json()
+
+    def _send(self, path, body):
+        """A 503 means that SQLite was busy. Prefect's own client tries again too."""
+
+        def answer():
+            response = self.client.post(f"{self.url}/{path}", json=body)
+            return response.status_code != 503 and response
+
+        return wait_until(answer, seconds=30).raise_for_status()
 
     def all(self, kind, **body):
         return self.post(f"{kind}/filter", **body)
@@ -34,7 +43,7 @@ class Server:
 
     def emit(self, event):
         stamped = event | {"id": str(uuid4()), "occurred": datetime.now(UTC).isoformat()}
-        self.client.post(f"{self.url}/events", json=[stamped]).raise_for_status()
+        self._send("events", [stamped])
 
     def artifacts(self):
         return {each["key"]: each["data"] for each in self.all("artifacts/latest")}
