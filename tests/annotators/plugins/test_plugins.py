@@ -1,8 +1,6 @@
 import pickle
 import subprocess
 import sys
-import tomllib
-from pathlib import Path
 
 import pytest
 import spacy
@@ -33,10 +31,9 @@ def test_spacy_docs_carry_the_annotation_through_saving(tmp_path):
 
 
 def test_spacy_finds_the_component_without_an_import():
-    project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
-    if "spacy_factories" not in project.get("entry-points", {}):
-        pytest.skip("pyproject.toml declares no spacy_factories entry point")
-    code = "import spacy; n = spacy.blank('en'); n.add_pipe('discorpus'); print(n('Hi').spans['edus'][0])"
+    code = (
+        "import spacy; n = spacy.blank('en'); n.add_pipe('discorpus'); d = n('Hi'); print(*d.spans['edus'])"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "Hi\n"
 
 
