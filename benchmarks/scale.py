@@ -107,6 +107,11 @@ class Meter(threading.Thread):
         return run
 
 
+def cpu_seconds() -> float:
+    own = psutil.Process()
+    return sum(sum(process.cpu_times()[:2]) for process in (own, *own.children()))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("records", type=int)
@@ -133,11 +138,13 @@ def main() -> None:
         ):
             meter.peaks.clear()
             meter.seconds.clear()
+            cpu_before = cpu_seconds()
             result = build([folder / source for source in sources], folder / "out", workers=options.workers)
             manifest = result.corpus.manifest
             steps = ", ".join(f"{step} {seconds:.1f}" for step, seconds in meter.seconds.items())
             peaks = ", ".join(f"{kind} {size / 1e9:.2f}" for kind, size in meter.peaks.items())
-            print(f"{label}: {result.seconds:.1f} s ({steps}); peak GB: {peaks}")
+            cpu = cpu_seconds() - cpu_before
+            print(f"{label}: {result.seconds:.1f} s ({steps}); {cpu:.0f} CPU seconds; peak GB: {peaks}")
             if result.is_new:
                 written = sum(
                     file.stat().st_size for file in result.corpus.files() if file.stat().st_nlink == 1
