@@ -5,10 +5,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from discorpus.schemas.fingerprint import checksum, fingerprint
+from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.release.reader import Release
 from discorpus.trainers.evaluation.held_out import task_exclusions
 from discorpus.trainers.harness.runs import SETTINGS_FILE, Run
+from discorpus.trainers.pretrained import folder_identity
 
 # Raise this with any change to the code that alters what is learnt, so that finished runs are made again.
 VERSION = 1
@@ -38,10 +39,6 @@ def train_on_posts(
 
 def _model_identity(model: str) -> str:
     """A hub name, a run's name, or a folder's name and contents."""
-    folder = Path(model)
-    if not folder.is_dir():
-        return model
-    if (folder / SETTINGS_FILE).exists():
-        return Run.load(folder, "generator").folder.resolve().name
-    files = sorted(file for file in folder.iterdir() if file.is_file())
-    return f"{folder.resolve().name}@{fingerprint([checksum(file) for file in files])}"
+    if (Path(model) / SETTINGS_FILE).exists():
+        return Run.load(model, "generator").folder.resolve().name
+    return folder_identity(model) or model

@@ -27,7 +27,9 @@ from discorpus.trainers.parser.data.steps import Steps
 from discorpus.trainers.parser.data.treebanks import Document, read_treebanks
 from discorpus.trainers.parser.evaluation import evaluate_parser, fit_calibration
 from discorpus.trainers.parser.objective import Objective
+from discorpus.trainers.parser.scoring import MIN_PIECE_EDUS, pieces
 from discorpus.trainers.parser.settings import ParserSettings
+from discorpus.trainers.pretrained import folder_identity
 
 
 def train_parser(
@@ -47,13 +49,17 @@ def train_parser(
             "Every text in the treebanks is a single EDU, so there are no trees to learn from."
         )
     trained_on = {document.discourse.text for document in documents}
-    held_out = [each for each in _dev_documents(treebanks, dev) if each.discourse.text not in trained_on]
+    held_out = [
+        each
+        for each in _dev_documents(treebanks, dev)
+        if each.discourse.text not in trained_on and pieces(each.discourse)
+    ]
 
     is_parser = settings.model in SHIPPED or (Path(settings.model) / CONFIG_FILE).exists()
     start = find_model(settings.model) if is_parser else None
     identity = {
         **asdict(settings),
-        "start": start and start.fingerprint,
+        "start": start.fingerprint if start else folder_identity(settings.model),
         "treebanks": fingerprint([(asdict(each.discourse), each.labels) for each in documents]),
         "lessons": lessons and checksum(lessons),
     }
@@ -158,7 +164,11 @@ def _only_batch(batches: list[Any]) -> dict[str, Any]:
 
 def _calibrate_and_score(folder: Path, held_out: Sequence[Document], device: str) -> dict[str, Any] | None:
     if not held_out:
-        print("No dev documents, so the parser is neither scored nor calibrated. See --dev.", file=sys.stderr)
+        print(
+            f"No dev tree has {MIN_PIECE_EDUS} EDUs, so the parser is neither scored nor calibrated. "
+            "See --dev.",
+            file=sys.stderr,
+        )
         return None
     model = find_model(str(folder))
     parser = load_parser(model, device)

@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from discorpus.annotators.parser.backends.torch_backend import TorchBackend, enc
 from discorpus.annotators.parser.encoding import TextEncoder
 from discorpus.annotators.parser.loading import SHIPPED, find_model, load_parser
 from discorpus.annotators.parser.parser import Parser
+from discorpus.schemas.subtrees import subtree
 from discorpus.schemas.tree import Discourse, Edu, Node
 from discorpus.trainers.parser.checkpoint import Checkpoint
 from discorpus.trainers.parser.data.examples import gold_example, roughened
@@ -174,3 +176,18 @@ def test_lessons_replace_lessons_but_never_a_users_table(tmp_path):
     teach([posts], lessons, ["default"])
     teach([lessons], lessons, ["default"])
     assert "nodes" in pq.read_schema(lessons).names
+
+
+def test_new_weights_in_an_encoders_folder_make_a_new_run(tmp_path, treebank, encoder):
+    own = shutil.copytree(encoder, tmp_path / "encoder")
+    settings = quick(str(own), max_steps=1)
+    first = train_parser([treebank], tmp_path / "out", settings, export=False)
+    BertModel(BertConfig.from_pretrained(own)).save_pretrained(own)
+    assert train_parser([treebank], tmp_path / "out", settings, export=False) != first
+
+
+def test_dev_trees_too_small_to_score_do_not_cost_the_run(tmp_path, treebank, encoder, capsys):
+    write_tree(subtree(UNSEEN[0], 0, 1), dev := tmp_path / "dev.rs3")
+    run = train_parser([treebank], tmp_path / "out", quick(encoder, max_steps=1), dev=[dev], export=False)
+    assert run.finished and (tmp_path / "out" / "parser.json").exists()
+    assert "neither scored nor calibrated" in capsys.readouterr().err
