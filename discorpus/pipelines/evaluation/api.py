@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from discorpus.pipelines.evaluation.files import read_outputs
 from discorpus.pipelines.evaluation.page import System, evaluation_page
-from discorpus.pipelines.storage.atomic import write_text
+from discorpus.schemas.atomic import write_text
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.schemas.fingerprint import checksum, fingerprint
 from discorpus.schemas.release.reader import open_release

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from discorpus.pipelines.orchestration.progress import progress_bar
-from discorpus.pipelines.storage.atomic import open_parquet, read_parquet
+from discorpus.pipelines.storage.parquet import open_parquet, read_parquet
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.reader import Release
 

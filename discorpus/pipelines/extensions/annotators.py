@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from discorpus.pipelines.extensions.loading import StepSpec, blaming, loaded_step
 from discorpus.pipelines.posts.annotation.worker import OWNER, Rows
-from discorpus.pipelines.storage.atomic import read_rows, write_parquet
+from discorpus.pipelines.storage.parquet import read_rows, write_parquet
 from discorpus.schemas.annotation import Annotation
 from discorpus.schemas.release.columns import ANNOTATION_COLUMNS, extra_columns
 

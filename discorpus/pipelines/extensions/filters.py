@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from discorpus.pipelines.extensions.loading import StepSpec, blaming, loaded_step
-from discorpus.pipelines.storage.atomic import open_parquet, replacing
+from discorpus.pipelines.storage.parquet import open_parquet
+from discorpus.schemas.atomic import replacing
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from discorpus.schemas.atomic import replacing
+
 _DATABASE = "file::memory:?cache=shared"
 
 
@@ -59,11 +61,8 @@ def _restore(template: Path, database: sqlite3.Connection) -> bool:
 
 
 def _save(database: sqlite3.Connection, template: Path) -> None:
-    with suppress(OSError):  # A read-only home only costs time.
-        template.parent.mkdir(parents=True, exist_ok=True)
-        partial = template.with_suffix(f".{os.getpid()}")
+    with suppress(OSError), replacing(template) as partial:  # A read-only home only costs time.
         partial.write_bytes(database.serialize())
-        partial.replace(template)
 
 
 def _end_with_parent() -> None:

@@ -15,8 +15,8 @@ import polars as pl
 from filelock import FileLock, Timeout
 
 from discorpus.pipelines.storage.workspace import Workspace
-from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.reader import Release
+from discorpus.schemas.versions import check_format
 from discorpus.trainers.harness.runs import Run, read_json, write_json
 
 FORMAT_VERSION = 1
@@ -30,9 +30,9 @@ class Ledger:
 
     def entry(self, name: str) -> dict[str, Any]:
         file = self.folder / f"{name}.json"
-        entry = read_json(file) if file.exists() else {}
-        if entry.get("format_version", 1) > FORMAT_VERSION:
-            raise DiscorpusError(f"{file} was written by a later discorpus. Upgrade discorpus.")
+        if not file.exists():
+            return {}
+        check_format(file, entry := read_json(file), FORMAT_VERSION)
         return entry
 
     def record(self, name: str, **folders: Path | None) -> None:

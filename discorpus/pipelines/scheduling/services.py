@@ -12,7 +12,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from discorpus.pipelines.orchestration.server import _is_server_setting, _with_loopback
-from discorpus.pipelines.storage.atomic import write_text
+from discorpus.schemas.atomic import write_text
 from discorpus.schemas.errors import DiscorpusError
 
 HOST = "127.0.0.1"

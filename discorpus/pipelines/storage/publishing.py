@@ -15,10 +15,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from discorpus.pipelines.reports.release.report import write_report
-from discorpus.pipelines.storage.atomic import flush, write_text
 from discorpus.pipelines.storage.card import dataset_card
 from discorpus.pipelines.storage.shards import is_intact, link_shard
 from discorpus.pipelines.storage.workspace import Workspace
+from discorpus.schemas.atomic import flush, write_text
 from discorpus.schemas.release.manifest import MANIFEST_FILE, SPLITS, Manifest
 from discorpus.schemas.release.reader import Release
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from discorpus.pipelines.storage.atomic import write_parquet
+from discorpus.pipelines.storage.parquet import write_parquet
 from discorpus.schemas.fingerprint import checksum
 from discorpus.schemas.release.manifest import Shard
 

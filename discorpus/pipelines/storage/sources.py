@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from discorpus.pipelines.storage.atomic import write_text
 from discorpus.pipelines.storage.workspace import Workspace
+from discorpus.schemas.atomic import write_text
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import checksum, fingerprint
 from discorpus.schemas.release.manifest import SourceEntry

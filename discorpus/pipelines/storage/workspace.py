@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from discorpus.pipelines.storage.atomic import PARTIAL, flush, write_text
+from discorpus.schemas.atomic import PARTIAL, flush, write_text
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.manifest import MANIFEST_FILE
 from discorpus.schemas.release.reader import Release, open_release

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from discorpus.pipelines.storage.atomic import read_parquet
+from discorpus.pipelines.storage.parquet import read_parquet
 from discorpus.schemas.post import REASONS
 from discorpus.schemas.release.columns import POST_COLUMNS
 from discorpus.schemas.release.corpus import open_corpus

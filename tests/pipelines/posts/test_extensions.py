@@ -10,7 +10,7 @@ from discorpus.pipelines.extensions.running import Extensions
 from discorpus.pipelines.posts import api
 from discorpus.pipelines.posts.forgetting.request import forget
 from discorpus.pipelines.recipe import load_recipe
-from discorpus.pipelines.storage.atomic import read_parquet
+from discorpus.pipelines.storage.parquet import read_parquet
 from tests.pipelines.posts.made_up import dropped, post, rows, text
 
 PAGE = (Path(__file__).parents[3] / "docs" / "extending.md").read_text("utf-8")

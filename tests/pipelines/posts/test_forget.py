@@ -3,8 +3,8 @@ import json
 import pytest
 
 from discorpus.pipelines.posts.forgetting.request import forget
-from discorpus.pipelines.storage.atomic import read_parquet
 from discorpus.pipelines.storage.history.upkeep import find_damage
+from discorpus.pipelines.storage.parquet import read_parquet
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.harness.runs import Run

@@ -17,7 +17,7 @@ from discorpus.pipelines.posts.annotation.worker import (
     measure_speed,
 )
 from discorpus.pipelines.posts.selection.frames import FILE_ROWS, Frames, Grouper, addresses
-from discorpus.pipelines.storage.atomic import read_parquet
+from discorpus.pipelines.storage.parquet import read_parquet
 from discorpus.pipelines.storage.spill import positions_by_number
 
 # About ten seconds of work at most. Jobs shrink towards the end, so that the workers finish together.

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from discorpus.annotators.annotator import Annotator
-from discorpus.pipelines.storage.atomic import read_rows, write_parquet
+from discorpus.pipelines.storage.parquet import read_rows, write_parquet
 from discorpus.schemas.annotation import Annotation
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.columns import ANNOTATION_COLUMNS

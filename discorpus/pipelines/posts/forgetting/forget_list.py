@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from discorpus.pipelines.posts.records import keys
-from discorpus.pipelines.storage.atomic import read_parquet, write_parquet
+from discorpus.pipelines.storage.parquet import read_parquet, write_parquet
 from discorpus.pipelines.storage.sources import stamp
 from discorpus.schemas.fingerprint import fingerprint
 

@@ -14,11 +14,12 @@ import pyarrow.compute as pc
 
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.records import keys
-from discorpus.pipelines.storage.atomic import open_parquet, read_parquet, write_parquet, write_text
 from discorpus.pipelines.storage.history.runs import quoting_files
+from discorpus.pipelines.storage.parquet import open_parquet, read_parquet, write_parquet
 from discorpus.pipelines.storage.publishing import revise
 from discorpus.pipelines.storage.shards import link_shard, write_shard
 from discorpus.pipelines.storage.workspace import Workspace
+from discorpus.schemas.atomic import write_text
 from discorpus.schemas.release.manifest import Shard
 from discorpus.schemas.release.reader import Release
 

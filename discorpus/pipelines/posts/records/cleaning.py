@@ -18,7 +18,7 @@ from discorpus.pipelines.posts.records.keys import (
 from discorpus.pipelines.posts.records.reading import read_raw
 from discorpus.pipelines.posts.records.store import KEY_COLUMNS, RecordStore
 from discorpus.pipelines.sources import Record
-from discorpus.pipelines.storage.atomic import write_parquet
+from discorpus.pipelines.storage.parquet import write_parquet
 from discorpus.schemas.formats.characters import encodable
 from discorpus.schemas.release.columns import RECORD_COLUMNS, extra_columns
 

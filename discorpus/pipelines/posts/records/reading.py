@@ -14,8 +14,8 @@ from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.records.extras import typed_extras
 from discorpus.pipelines.posts.records.store import Reading, RecordStore
 from discorpus.pipelines.sources import Malformed, Record, Skipped, Source
-from discorpus.pipelines.storage.atomic import replacing, write_text
 from discorpus.pipelines.storage.sources import stamp
+from discorpus.schemas.atomic import replacing, write_text
 from discorpus.schemas.errors import DiscorpusError
 
 # Parts start small and grow, so that a small source still spreads over the workers.

@@ -9,7 +9,7 @@ import pyarrow as pa
 from discorpus.annotators.cleaning import CLEANING_VERSION
 from discorpus.pipelines.posts.records.keys import SIGNATURE, SIGNATURE_VERSION
 from discorpus.pipelines.sources import ReadOptions
-from discorpus.pipelines.storage.atomic import write_text
+from discorpus.schemas.atomic import write_text
 from discorpus.schemas.fingerprint import fingerprint
 
 VERSIONS = {"records": 1, "cleaning": CLEANING_VERSION, "minhash": SIGNATURE_VERSION}

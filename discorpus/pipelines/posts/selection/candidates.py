@@ -15,7 +15,7 @@ from discorpus.pipelines.posts.selection.funnel import Funnel
 from discorpus.pipelines.posts.selection.near_duplicates import near_duplicates
 from discorpus.pipelines.posts.selection.rules import passes, thread_passes, with_splits
 from discorpus.pipelines.recipe import Recipe
-from discorpus.pipelines.storage.atomic import read_parquet
+from discorpus.pipelines.storage.parquet import read_parquet
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.post import REASONS
 from discorpus.schemas.release.reader import Release

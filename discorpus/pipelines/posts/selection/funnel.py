@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 
 from discorpus.pipelines.posts.selection.frames import FILE_ROWS
-from discorpus.pipelines.storage.atomic import read_parquet, write_parquet
+from discorpus.pipelines.storage.parquet import read_parquet, write_parquet
 from discorpus.schemas.post import REASONS
 from discorpus.schemas.release.columns import RECORD_COLUMNS
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from discorpus.pipelines.posts.records import keys
 from discorpus.pipelines.posts.selection.frames import Frames, Grouper
-from discorpus.pipelines.storage.atomic import read_parquet
+from discorpus.pipelines.storage.parquet import read_parquet
 
 _ENTRY = np.dtype([("at", "i8"), ("priority", "i8"), ("signature", "u1", keys.SIGNATURE_BYTES)])
 _AT_ONCE = 200_000

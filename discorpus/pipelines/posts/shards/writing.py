@@ -12,7 +12,7 @@ from discorpus.pipelines.orchestration.tasks import Workers
 from discorpus.pipelines.posts.selection.frames import Grouper
 from discorpus.pipelines.posts.shards.layout import PlannedShard
 from discorpus.pipelines.posts.shards.worker import WriteJob, write_shards
-from discorpus.pipelines.storage.atomic import read_rows
+from discorpus.pipelines.storage.parquet import read_rows
 from discorpus.pipelines.storage.shards import link_shard
 from discorpus.pipelines.storage.spill import Spill
 from discorpus.schemas.release.manifest import Shard

@@ -16,7 +16,7 @@ from discorpus.pipelines.reports.release.statistics import (
     Statistics,
     gather_statistics,
 )
-from discorpus.pipelines.storage.atomic import write_text
+from discorpus.schemas.atomic import write_text
 from discorpus.schemas.release.manifest import SPLITS
 from discorpus.schemas.release.reader import Release
 from discorpus.schemas.tree import NUCLEARITIES

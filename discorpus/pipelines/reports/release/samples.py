@@ -7,7 +7,7 @@ import polars as pl
 from markupsafe import Markup
 
 from discorpus.pipelines.reports.release.browser import Card, render_browser
-from discorpus.pipelines.storage.atomic import open_parquet
+from discorpus.pipelines.storage.parquet import open_parquet
 from discorpus.schemas.formats.svg import write_svg
 from discorpus.schemas.post import Post
 from discorpus.schemas.release.columns import POST_COLUMNS

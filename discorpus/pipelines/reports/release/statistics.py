@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 import polars as pl
 
-from discorpus.pipelines.storage.atomic import open_parquet
+from discorpus.pipelines.storage.parquet import open_parquet
 from discorpus.schemas.release.manifest import Shard
 from discorpus.schemas.release.reader import Release
 
