@@ -26,7 +26,7 @@ def run(
 
     `max_steps` applies to every model that the recipe trains.
     """
-    require_extra("train", "torch", "transformers", "accelerate", "nltk", "rapidfuzz")
+    require_training()
     recipe = load_recipe(config, **settings)
     recipe.folder()
     if recipe.connectives:
@@ -47,3 +47,7 @@ def run(
 
     with prefect_server():
         return (flow.run_ablations if ablations else flow.run_recipe)(recipe, allow_shrink)
+
+
+def require_training() -> None:
+    require_extra("train", "torch", "transformers", "accelerate", "nltk", "rapidfuzz")

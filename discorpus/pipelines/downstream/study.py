@@ -17,8 +17,8 @@ from discorpus.trainers.evaluation.order_head import train_order_head
 from discorpus.trainers.evaluation.scoring import Scorer
 from discorpus.trainers.evaluation.settings import OrderHeadSettings, Scoring, Trial
 from discorpus.trainers.generator.data.posts import check_columns
-from discorpus.trainers.generator.model.storage import is_generator, stored_shape
-from discorpus.trainers.generator.settings import Columns, GeneratorSettings, Limits, Parts, Sampling
+from discorpus.trainers.generator.model.storage import starting_shape
+from discorpus.trainers.generator.settings import Columns, GeneratorSettings, Parts, Sampling
 from discorpus.trainers.generator.training import train_generator
 from discorpus.trainers.harness.runs import Run
 from discorpus.trainers.tree_predictor.settings import PredictorSettings
@@ -43,9 +43,7 @@ class Study:
     def settings(self) -> GeneratorSettings:
         """Going on from a run keeps its parts and limits, unless they are given."""
         training = self.recipe.training
-        parts, limits = (
-            stored_shape(Path(training.model)) if is_generator(training.model) else (Parts(), Limits())
-        )
+        parts, limits = starting_shape(training.model)
         return _settings(
             GeneratorSettings,
             training,

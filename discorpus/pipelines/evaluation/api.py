@@ -75,10 +75,10 @@ def evaluate_generator(
     `data`, `trial` and `sampling` apply to runs, and `references` and `field` to files.
     """
     require_extra("train", "torch", "transformers", "nltk", "rapidfuzz")
-    from discorpus.annotators.hardware import best_device
+    from discorpus.annotators.hardware import choose_device
     from discorpus.trainers.evaluation.scoring import Scorer
 
-    device = device or best_device()
+    device = choose_device(device)
     scorer = Scorer(scoring, device)
     paths = _named(systems)
     if references and all(path.is_dir() for path in paths.values()):

@@ -9,10 +9,11 @@ import discorpus.pipelines.orchestration  # noqa: F401  (switches Prefect's anal
 from prefect import flow
 from prefect.states import Completed, State
 
+from discorpus.pipelines.downstream.api import require_training
 from discorpus.pipelines.orchestration.published import EVALUATED, PUBLISHED, TRAINED, emit, summarise
 from discorpus.pipelines.recipe import load_recipe
 from discorpus.pipelines.scheduling.ledger import Ledger
-from discorpus.pipelines.scheduling.settings import require_training, trains
+from discorpus.pipelines.scheduling.settings import trains
 from discorpus.pipelines.scheduling.summaries import describe_scores, describe_training
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError

@@ -62,7 +62,8 @@ def serve(recipe: Path, port: int) -> None:
 
 
 def _checked(recipe: Path) -> dict[str, Any]:
-    from discorpus.pipelines.scheduling.settings import read_recipe, require_training
+    from discorpus.pipelines.downstream.api import require_training
+    from discorpus.pipelines.scheduling.settings import read_recipe
 
     settings = read_recipe(str(recipe))
     if settings["trains"]:

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from discorpus.pipelines.orchestration.published import dataset_name, resource_id
 from discorpus.pipelines.recipe import Recipe, load_recipe
-from discorpus.schemas.errors import DiscorpusError, require_extra
+from discorpus.schemas.errors import DiscorpusError
 
 
 def read_recipe(path: str = "") -> dict[str, Any]:
@@ -43,7 +43,3 @@ def read_recipe(path: str = "") -> dict[str, Any]:
 def trains(recipe: Recipe) -> bool:
     """Days of training start unattended only for a recipe that has a [training] table."""
     return "training" in recipe.model_fields_set and not recipe.connectives
-
-
-def require_training() -> None:
-    require_extra("train", "torch", "transformers", "accelerate", "nltk", "rapidfuzz")

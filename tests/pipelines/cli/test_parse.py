@@ -84,3 +84,8 @@ def test_batches_read_no_further_than_they_need():
     texts = iter([("name", "four")] * 10)
     assert len(next(in_batches(texts, 10))) == 3
     assert len(list(texts)) == 7
+
+
+def test_every_command_that_takes_dipo_says_so(cli):
+    for command in ["build"], ["parse"], ["evaluate", "parser"]:
+        assert "dipo:NAME" in cli(*command, "--help").stdout

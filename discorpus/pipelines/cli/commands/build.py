@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from discorpus.pipelines.cli.app import app
+from discorpus.pipelines.cli.options import DEVICE, PARSER, AllowShrink, Out
 
 
 @app.command()
@@ -16,22 +17,18 @@ def build(
             metavar="SOURCE...", help="Files, folders, globs, or ConvoKit names such as subreddit-Cornell."
         ),
     ] = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="The dataset's folder.")] = None,
+    out: Out = None,
     config: Annotated[Path | None, Option(metavar="RECIPE", help="A TOML recipe. Flags override it.")] = None,
     workers: Annotated[
         int | None, Option(min=1, metavar="N", help="Processes. [default: one a core]")
     ] = None,
     shard_rows: Annotated[int | None, Option(min=1, metavar="N", help="The most rows in a file.")] = None,
-    parser: Annotated[
-        str | None, Option(metavar="NAME", help="default, accurate, a folder or a hub name.")
-    ] = None,
+    parser: Annotated[str | None, PARSER] = None,
     tagger: Annotated[
         str | None, Option(metavar="NAME", help="Tags for TextRank: default, or spacy as in the paper.")
     ] = None,
-    device: Annotated[str | None, Option(metavar="NAME", help="cpu, cuda or cuda:N.")] = None,
-    allow_shrink: Annotated[
-        bool, Option("--allow-shrink", help="Publish even though a source of the last release is gone.")
-    ] = False,
+    device: Annotated[str | None, DEVICE] = None,
+    allow_shrink: AllowShrink = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Say what would be done, and about how long it would take.")
     ] = False,

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from discorpus.pipelines.cli.app import evaluate, train
+from discorpus.pipelines.cli.options import BestDevice, print_folder
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.trainers.evaluation.settings import METRICS, OrderHeadSettings, Scoring, Trial
 from discorpus.trainers.generator.settings import Sampling
@@ -66,9 +67,7 @@ def evaluate_generator(
     ] = Scoring.focus,
     focus_threshold: Annotated[float | None, Option(min=0, help="A word mover's distance.")] = None,
     skip: Annotated[list[str] | None, Option(help=f"Leave out one of {', '.join(METRICS)}.")] = None,
-    device: Annotated[
-        str | None, Option(help="cpu, cuda or cuda:N [default: a GPU if there is one].")
-    ] = None,
+    device: BestDevice = None,
 ) -> None:
     """Score generators, or any system's outputs, side by side. Also writes a page with plots."""
     from discorpus.pipelines.evaluation import api
@@ -123,13 +122,12 @@ def train_order_head(
     """Train the sentence-order classifier that the coherence score needs."""
     require_extra("train", "torch", "transformers", "accelerate")
     from discorpus.trainers.evaluation import order_head
-    from discorpus.trainers.evaluation.held_out import task_exclusions
     from discorpus.trainers.harness.processes import is_main_process
 
     settings = OrderHeadSettings(model, max_steps, batch_size, learning_rate, validation_pairs, seed)
-    run = order_head.train_order_head(dataset, settings, task_exclusions(dataset, model))
+    run = order_head.train_order_head(dataset, settings)
     if is_main_process():
         print(
             f"Validation accuracy: {run.metrics['validation_accuracy']:.1%} (chance is 50%)", file=sys.stderr
         )
-        print(run.folder)
+    print_folder(run)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Context, Option
 
 from discorpus.pipelines.cli.app import app
+from discorpus.pipelines.cli.options import BestDevice
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.trainers.generator.settings import Sampling
 
@@ -49,9 +50,7 @@ def generate(
     top_p: float = Sampling.top_p,
     no_repeat: Annotated[int, Option(min=0, help="No run of this many tokens twice.")] = Sampling.no_repeat,
     parser: Annotated[str, Option(help="Tracks EDUs and ranks candidates.")] = "default",
-    device: Annotated[
-        str | None, Option(help="cpu, cuda or cuda:N [default: a GPU if there is one].")
-    ] = None,
+    device: BestDevice = None,
     arg1: Annotated[str | None, Option(help="Connectives: the first clause.")] = None,
     arg2: Annotated[str | None, Option(help="Connectives: the clause that takes the connective.")] = None,
     sense: Annotated[str | None, Option(help="Connectives: such as Comparison.Contrast.")] = None,

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from discorpus.pipelines.cli.app import train
+from discorpus.pipelines.cli.options import print_folder
 from discorpus.schemas.errors import DiscorpusError, require_extra
-from discorpus.trainers.generator.settings import Columns, GeneratorSettings, Limits, Parts, Sampling
+from discorpus.trainers.generator.settings import Columns, GeneratorSettings, Limits, Sampling
 from discorpus.trainers.tree_predictor.settings import PredictorSettings
 
 if TYPE_CHECKING:
@@ -70,11 +71,10 @@ def train_generator(
     Going on from a run keeps its parts and limits, unless they are given.
     """
     require_extra("train", "torch", "transformers", "accelerate")
-    from discorpus.trainers.evaluation.held_out import task_exclusions
     from discorpus.trainers.generator import training
-    from discorpus.trainers.generator.model.storage import is_generator, stored_shape
+    from discorpus.trainers.generator.model.storage import starting_shape
 
-    parts, limits = stored_shape(Path(model)) if is_generator(model) else (Parts(), Limits())
+    parts, limits = starting_shape(model)
     switches = _given(tree=tree, attention=attention, relations=relations, nuclearity=nuclearity)
     switches |= _given(
         positions=positions, signposts=signposts, keyphrases=keyphrases, title=title, claim=claim
@@ -97,7 +97,7 @@ def train_generator(
         validation_texts=validation_texts,
         seed=seed,
     )
-    _print_folder(training.train_generator(dataset, settings, task_exclusions(dataset, model)))
+    print_folder(training.train_generator(dataset, settings))
 
 
 @train.command("tree-predictor")
@@ -117,13 +117,12 @@ def train_tree_predictor(
 ) -> None:
     """Train a model that proposes a tree for a title."""
     require_extra("train", "torch", "transformers", "accelerate")
-    from discorpus.trainers.evaluation.held_out import task_exclusions
     from discorpus.trainers.tree_predictor import training
 
     settings = PredictorSettings(
         model, epochs, max_steps, batch_size, learning_rate, new_learning_rate, max_edus, max_posts, seed
     )
-    _print_folder(training.train_tree_predictor(dataset, settings, task_exclusions(dataset, model)))
+    print_folder(training.train_tree_predictor(dataset, settings))
 
 
 def print_generated(run: "Run", options: dict[str, Any]) -> None:
@@ -169,10 +168,3 @@ def _example(path: Path) -> str:
 
 def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
-
-
-def _print_folder(run: "Run") -> None:
-    from discorpus.trainers.harness.processes import is_main_process
-
-    if is_main_process():
-        print(run.folder)

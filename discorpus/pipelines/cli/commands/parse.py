@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from discorpus.pipelines.cli.app import app
+from discorpus.pipelines.cli.options import DEVICE, PARSER
 from discorpus.schemas.errors import DiscorpusError
 
 if TYPE_CHECKING:
@@ -33,11 +34,9 @@ def parse(
         ),
     ] = None,
     output_format: Annotated[Format, typer.Option("--format", help="What to print.")] = Format.TEXT,
-    parser: Annotated[
-        str, typer.Option(help="default, accurate, folder, hub name or dipo:NAME.")
-    ] = "default",
+    parser: Annotated[str, PARSER] = "default",
     tagger: Annotated[str, typer.Option(help="Tags for keyphrases: default, spacy or a model.")] = "default",
-    device: Annotated[str, typer.Option(help="cpu, or a torch device such as cuda.")] = "cpu",
+    device: Annotated[str, DEVICE] = "cpu",
     threads: Annotated[int, typer.Option(min=1, help="CPU threads for the model.")] = 1,
     out: Annotated[Path | None, typer.Option(help="Write a file for each text into this folder.")] = None,
 ) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from discorpus.pipelines.cli.app import app, evaluate, train
+from discorpus.pipelines.cli.options import DEVICE, PARSER, print_folder
 from discorpus.schemas.errors import require_extra
 from discorpus.trainers.parser.settings import ParserSettings
 
@@ -15,7 +16,7 @@ Treebanks = Annotated[
     list[Path],
     Argument(metavar="TREEBANK...", help="rs3, rs4 or dis files, folders of them, or GUM's folder."),
 ]
-Device = Annotated[str, Option(help="cpu, cuda or cuda:N.")]
+Device = Annotated[str, DEVICE]
 
 
 @train.command("parser")
@@ -58,13 +59,13 @@ def train_parser(
         lora_rank=lora_rank,
         seed=seed,
     )
-    print(training.train_parser(treebanks, out, settings, lessons, dev or (), export).folder)
+    print_folder(training.train_parser(treebanks, out, settings, lessons, dev or (), export))
 
 
 @evaluate.command("parser")
 def evaluate_parser(
     treebanks: Treebanks,
-    parser: Annotated[str, Option(help="default, accurate, a folder, a hub name or dipo:NAME.")] = "default",
+    parser: Annotated[str, PARSER] = "default",
     split: Annotated[str, Option(help="Which of GUM's splits to take from a folder.")] = "dev",
     whole: Annotated[bool, Option("--whole", help="Score whole documents, not post-sized pieces.")] = False,
     device: Device = "cpu",

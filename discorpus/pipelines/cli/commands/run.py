@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from discorpus.pipelines.cli.app import app
+from discorpus.pipelines.cli.options import AllowShrink, Out
 
 
 @app.command()
@@ -14,16 +15,14 @@ def run(
         Path, Argument(metavar="RECIPE", help="A TOML recipe. The other arguments override it.")
     ],
     sources: Annotated[list[str] | None, Argument(metavar="SOURCE...", help="As for build.")] = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="The dataset's folder.")] = None,
+    out: Out = None,
     base: Annotated[Path | None, Option(metavar="DIR", help="A corpus to train on first.")] = None,
     model: Annotated[str | None, Option(metavar="NAME", help="The model to start from.")] = None,
     max_steps: Annotated[int | None, Option(min=1, metavar="N", help="For every model trained.")] = None,
     plans: Annotated[int | None, Option(min=1, metavar="N", help="Test texts to write.")] = None,
     workers: Annotated[int | None, Option(min=1, metavar="N", help="The build's processes.")] = None,
     ablations: Annotated[bool, Option("--ablations", help="Train and score the ablation series.")] = False,
-    allow_shrink: Annotated[
-        bool, Option("--allow-shrink", help="Publish even though a source of the last release is gone.")
-    ] = False,
+    allow_shrink: AllowShrink = False,
 ) -> None:
     """Build, train and evaluate, once. Whatever is already done is kept."""
     from discorpus.pipelines.downstream import api
