@@ -22,6 +22,7 @@ from discorpus.pipelines.sections import Names, Positive, Section, Share, as_lis
 from discorpus.pipelines.sources import FIELDS
 from discorpus.pipelines.sources.download import CORPUS_NAME
 from discorpus.pipelines.sources.fields import fold
+from discorpus.pipelines.sources.values import subreddit_name
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.connectives.settings import MASKED_MODELS, PAPER_BASELINES, ConnectiveSettings
 
@@ -216,10 +217,6 @@ class Recipe(Section):
 
 def _split_prefix(model: str) -> tuple[str, str]:
     return ("dipo:", model.removeprefix("dipo:")) if model.startswith("dipo:") else ("", model)
-
-
-def subreddit_name(name: str) -> str:
-    return name.strip().strip("/").lower().removeprefix("r/")
 
 
 def load_recipe(config: str | Path | Recipe | None = None, **overrides: Any) -> Recipe:

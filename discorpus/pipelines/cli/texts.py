@@ -4,16 +4,15 @@ import io
 import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
 from discorpus.annotators.annotator import MAX_CHARACTERS, check_text
 from discorpus.pipelines.sources.formats.streams import (
-    COMPRESSIONS,
-    MAX_RECORD_BYTES,
     blaming,
     buffered,
+    numbered_lines,
     open_bytes,
+    uncompressed,
 )
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.formats.files import READERS
@@ -34,7 +33,7 @@ def read_texts(paths: Sequence[Path]) -> Iterator[NamedText]:
                 f"{path} {cause}. Name text or .jsonl files, or pipe a text to standard input."
             )
     for path in paths:
-        inner = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
+        inner = uncompressed(path)
         if str(path) == "-":
             if sys.stdin.isatty():
                 print("Type a text, then Ctrl-D on a line of its own.", file=sys.stderr)
@@ -61,7 +60,7 @@ def whole_text(stream: io.BufferedReader, place: str) -> str:
 
 
 def json_texts(stream: io.BufferedReader, path: Path, stem: str) -> Iterator[NamedText]:
-    for number, line in enumerate(iter(partial(stream.readline, MAX_RECORD_BYTES), b""), 1):
+    for number, line in numbered_lines(stream, path):
         if line.isspace():
             continue
         place = f"{path}, line {number}"

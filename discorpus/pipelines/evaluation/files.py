@@ -12,7 +12,11 @@ from msgspec.structs import astuple
 
 from discorpus.annotators.annotator import check_text
 from discorpus.pipelines.sources.formats.json_values import decode, stream_values
-from discorpus.pipelines.sources.formats.streams import COMPRESSIONS, MAX_RECORD_BYTES, open_bytes
+from discorpus.pipelines.sources.formats.streams import (
+    MAX_RECORD_BYTES,
+    open_bytes,
+    uncompressed,
+)
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.tree import Node
 from discorpus.trainers.evaluation.outputs import EXPERIMENTS, Output
@@ -64,7 +68,7 @@ def read_outputs(path: Path, references: Path | None = None, field: str = "text"
 
 
 def _read(path: Path, field: str) -> Iterator[Output]:
-    suffix = (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+    suffix = uncompressed(path).suffix.lower()
     if suffix in _TABLES:
         raise DiscorpusError(f"{path} is a table. Save it as JSON Lines, or as text with one output a line.")
     with open_bytes(path) as stream:

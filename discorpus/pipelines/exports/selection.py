@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from discorpus.pipelines.orchestration.progress import progress_bar
+from discorpus.pipelines.sources.values import subreddit_name
 from discorpus.pipelines.storage.parquet import open_parquet, read_parquet
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.reader import Release
@@ -27,7 +28,7 @@ def select_rows(
             f"A dataset of {release.manifest.kind} has no subreddits. Leave that option out."
         )
     files = release.files(split)
-    names = [name.lower().removeprefix("/").removeprefix("r/") for name in _listed(subreddits)]
+    names = [subreddit_name(name) for name in _listed(subreddits)]
     ids, missing = _listed(ids), set(_listed(ids))
     masks = []
     for file in files:

@@ -11,7 +11,11 @@ from discorpus.pipelines.sources.formats.convokit import UTTERANCES, ConvoKitSou
 from discorpus.pipelines.sources.formats.delimited import DelimitedSource
 from discorpus.pipelines.sources.formats.json_rows import JsonSource
 from discorpus.pipelines.sources.formats.parquet import ParquetSource
-from discorpus.pipelines.sources.formats.streams import COMPRESSIONS, blaming, open_bytes
+from discorpus.pipelines.sources.formats.streams import (
+    blaming,
+    open_bytes,
+    uncompressed,
+)
 from discorpus.pipelines.sources.record import Source
 from discorpus.pipelines.sources.tasks.stories import PROMPTS, STORIES, StoriesSource, has_partner, partner
 from discorpus.schemas.errors import DiscorpusError
@@ -131,9 +135,8 @@ def _search(paths: list[Path], excluded: set[Path], root: Path) -> Iterator[Sour
 def _reader_by_name(path: Path) -> type[Source] | None:
     if path.suffix == ".zst_blocks":
         raise DiscorpusError(f"{path}: .zst_blocks is not supported. Use the .zst edition of this dump.")
-    compressed = path.suffix.lower() in COMPRESSIONS
-    inner = Path(path.stem) if compressed else path
-    if _DUMP_NAME.fullmatch(inner.name) or (compressed and not inner.suffix):
+    inner = uncompressed(path)
+    if _DUMP_NAME.fullmatch(inner.name) or (inner != path and not inner.suffix):
         return JsonSource
     return _READERS.get(inner.suffix.lower())
 

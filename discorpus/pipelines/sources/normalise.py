@@ -8,7 +8,7 @@ from typing import Any
 
 from discorpus.pipelines.sources.fields import Layout, find_layout, no_text_column
 from discorpus.pipelines.sources.record import Item, Malformed, ReadOptions, Record, Skipped
-from discorpus.pipelines.sources.values import is_missing, to_time
+from discorpus.pipelines.sources.values import bare_subreddit, is_missing, to_time
 from discorpus.schemas.fingerprint import fingerprint
 
 _PERMALINK = re.compile(r"/r/([^/]+)(?:/comments/([a-z0-9]+))?")
@@ -26,13 +26,13 @@ class Normaliser:
 
     def __init__(self, file: str, options: ReadOptions) -> None:
         self.file, self.options = file, options
-        self.subreddits = frozenset(_bare_subreddit(name).lower() for name in options.subreddits)
+        self.subreddits = frozenset(bare_subreddit(name).lower() for name in options.subreddits)
         self.layout = lru_cache(maxsize=1024)(lambda columns: find_layout(columns, options))
         self.is_unwanted = lru_cache(maxsize=100_000)(self._is_unwanted)
 
     def _is_unwanted(self, subreddit: str) -> bool:
         """Whether the name alone rules a record out, so that a reader need not decode the rest."""
-        name = _bare_subreddit(subreddit).lower()
+        name = bare_subreddit(subreddit).lower()
         return bool(self.subreddits and name) and name not in self.subreddits
 
     def item(self, row: object, line: int, raw: bytes | str | None = None) -> Record | Malformed | None:
@@ -66,7 +66,7 @@ class Normaliser:
             id=own,
             thread_id=thread,
             parent_id=parent,
-            subreddit=_bare_subreddit(found.get("subreddit", "")) or None,
+            subreddit=bare_subreddit(found.get("subreddit", "")) or None,
             title=found.get("title"),
             author=None if author in ("[deleted]", "[removed]") else author,
             created_utc=found.get("created_utc"),
@@ -106,10 +106,6 @@ def _convert(row: Row, layout: Layout) -> Row:
             if converted is not None and converted != "":
                 found[field] = converted
     return found
-
-
-def _bare_subreddit(name: str) -> str:
-    return name.strip().strip("/").removeprefix("r/")
 
 
 def _full_names(found: Row, row: Row, layout: Layout) -> tuple[str, str, str | None]:

@@ -42,6 +42,15 @@ def to_name(value: object) -> str | None:
     return to_text(value).strip() or None
 
 
+def bare_subreddit(name: str) -> str:
+    return name.strip().strip("/").removeprefix("r/")
+
+
+def subreddit_name(name: str) -> str:
+    """One spelling for each way in which people type it."""
+    return bare_subreddit(name.lower())
+
+
 def to_score(value: object) -> int | None:
     if type(value) is int and abs(value) < 2**63:
         return value

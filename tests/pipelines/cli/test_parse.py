@@ -6,6 +6,7 @@ import pytest
 import discorpus
 from discorpus.annotators.annotator import MAX_CHARACTERS
 from discorpus.pipelines.cli.texts import in_batches, read_texts
+from discorpus.schemas.errors import DiscorpusError
 
 POST = "I sold my old car because the engine failed. Now I ride a bicycle, which my sister gave me."
 
@@ -89,3 +90,10 @@ def test_batches_read_no_further_than_they_need():
 def test_every_command_that_takes_dipo_says_so(cli):
     for command in ["build"], ["parse"], ["evaluate", "parser"]:
         assert "dipo:NAME" in cli(*command, "--help").stdout
+
+
+def test_an_overlong_line_is_named_as_such(tmp_path, monkeypatch):
+    monkeypatch.setattr("discorpus.pipelines.sources.formats.streams.MAX_RECORD_BYTES", 2**20)
+    (tmp_path / "posts.jsonl").write_text(json.dumps({"text": "Fine.", "other": "x" * 2**20}))
+    with pytest.raises(DiscorpusError, match="line 1: is longer than 1 MB"):
+        list(read_texts([tmp_path / "posts.jsonl"]))

@@ -105,6 +105,7 @@ def test_rows_are_chosen(dataset, tmp_path):
         return [row["score"] for row in lines(tmp_path / name)]
 
     assert scores("a", split="test", subreddits=["r/Cooking"]) == [24, 28]
+    assert scores("slashes", split="test", subreddits=["/r/Cooking/"]) == [24, 28]
     assert scores("b", ids=["t1_25", "t1_11"]) == [11, 25]
     assert scores("c", sample=9) == scores("d", sample=9) != scores("e", sample=9, seed=1)
     assert (len(set(scores("f", sample=9))), len(scores("g", sample=99))) == (9, 30)

@@ -9,7 +9,7 @@ from typing import Any
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.forgetting.sweep import begin_forgetting, finish_forgetting
 from discorpus.pipelines.posts.records.keys import author_hash, published_subreddit
-from discorpus.pipelines.recipe import subreddit_name
+from discorpus.pipelines.sources.values import subreddit_name
 from discorpus.pipelines.storage.history.runs import runs_on
 from discorpus.pipelines.storage.parquet import read_parquet
 from discorpus.pipelines.storage.workspace import Workspace

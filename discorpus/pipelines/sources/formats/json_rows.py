@@ -3,13 +3,15 @@
 import io
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any
 
 import msgspec
 
 from discorpus.pipelines.sources.formats.json_values import decode, stream_values
-from discorpus.pipelines.sources.formats.streams import MAX_RECORD_BYTES, open_bytes
+from discorpus.pipelines.sources.formats.streams import (
+    numbered_lines,
+    open_bytes,
+)
 from discorpus.pipelines.sources.normalise import Normaliser, count_skipped
 from discorpus.pipelines.sources.record import Item, Malformed, ReadOptions, Record, Source
 from discorpus.schemas.errors import DiscorpusError
@@ -50,12 +52,7 @@ def _read_lines(
     only_subreddit = msgspec.defstruct("Row", [("name", str, "")], rename={"name": column}, gc=False)
     glance: Callable[[bytes], Any] = msgspec.json.Decoder(only_subreddit).decode
     selecting, is_unwanted = bool(normaliser.subreddits), normaliser.is_unwanted
-    for number, line in enumerate(iter(partial(stream.readline, MAX_RECORD_BYTES), b""), 1):
-        if len(line) == MAX_RECORD_BYTES:
-            raise DiscorpusError(
-                f"{normaliser.file}, line {number}: is longer than {MAX_RECORD_BYTES >> 20} MB. "
-                "Write one JSON object a line."
-            )
+    for number, line in numbered_lines(stream, normaliser.file):
         if selecting:
             try:
                 if is_unwanted(glance(line).name):

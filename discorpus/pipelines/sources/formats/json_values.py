@@ -10,11 +10,11 @@ from typing import Any
 import msgspec
 
 from discorpus.pipelines.sources.formats.streams import MAX_RECORD_BYTES
+from discorpus.schemas.formats.characters import encodable
 
 _DECODER = json.JSONDecoder(strict=False)
 _SEPARATORS = re.compile(r"[\s,:]*")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _CHUNK_BYTES = 2**18
 
 
@@ -63,4 +63,4 @@ def stream_values(stream: io.BufferedReader, brackets: str = "") -> Iterator[Any
 
 
 def _without_surrogates(value: Any) -> Any:
-    return json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+    return json.loads(encodable(json.dumps(value, ensure_ascii=False)))

@@ -6,6 +6,7 @@ import io
 import lzma
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -61,3 +62,19 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
             # In this process, xopen allows zstd's 2 GiB window and raises at a truncated frame.
             with xopen(path, "rb", threads=0) as stream:
                 yield buffered(stream)
+
+
+def uncompressed(path: Path) -> Path:
+    """The name that tells the format."""
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
+
+
+def numbered_lines(stream: io.BufferedReader, file: object) -> Iterator[tuple[int, bytes]]:
+    """The lines of a file of JSON Lines, from 1. An endless one is refused before it fills the memory."""
+    for number, line in enumerate(iter(partial(stream.readline, MAX_RECORD_BYTES), b""), 1):
+        if len(line) == MAX_RECORD_BYTES:
+            raise DiscorpusError(
+                f"{file}, line {number}: is longer than {MAX_RECORD_BYTES >> 20} MB. "
+                "Write one JSON object a line."
+            )
+        yield number, line

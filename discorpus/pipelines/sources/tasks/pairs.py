@@ -8,10 +8,10 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
+from discorpus.annotators.hub import load_tokenizer
 from discorpus.pipelines.sources.formats.json_rows import JsonSource
 from discorpus.pipelines.sources.record import Item, ReadOptions, Record, Source
 from discorpus.pipelines.sources.tasks.rows import TaskRowsSource
-from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import checksum, fingerprint
 from discorpus.schemas.formats.characters import encodable
 from discorpus.schemas.prompts import prompt_key
@@ -75,14 +75,5 @@ def _tokenizer_file(name: str) -> Path | None:
 
 
 def _load_tokenizer(name: str) -> Tokenizer:
-    try:
-        local = _tokenizer_file(name)
-        tokenizer = Tokenizer.from_file(str(local)) if local else Tokenizer.from_pretrained(name)
-    except Exception as error:  # tokenizers and the hub share no class of errors.
-        raise DiscorpusError(
-            f"Cannot load the tokeniser '{name}' ({str(error).splitlines()[0]}). "
-            "Set task.tokenizer to a hub name, or to a folder that holds tokenizer.json."
-        ) from error
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    return tokenizer
+    remedy = "Set task.tokenizer to a hub name, or to a folder that holds tokenizer.json."
+    return load_tokenizer(name, _tokenizer_file(name), remedy)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
-from discorpus.pipelines.sources.formats.streams import COMPRESSIONS, open_bytes
+from discorpus.pipelines.sources.formats.streams import COMPRESSIONS, open_bytes, uncompressed
 from discorpus.pipelines.sources.normalise import count_skipped
 from discorpus.pipelines.sources.record import Item, ReadOptions, Source
 from discorpus.pipelines.sources.tasks.rows import TaskNormaliser
@@ -53,7 +53,7 @@ def has_partner(path: Path) -> bool:
 
 
 def _partner_names(path: Path) -> list[Path]:
-    plain = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
+    plain = uncompressed(path)
     other = plain.stem + (PROMPTS if plain.suffix.lower() == STORIES else STORIES)
     return [path.with_name(other + suffix) for suffix in ("", *COMPRESSIONS)]
 
