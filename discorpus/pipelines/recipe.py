@@ -2,12 +2,9 @@
 
 # ruff: noqa: RUF012  (sections are pydantic models, which copy their defaults)
 
-import difflib
-import os
-import tomllib
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -18,15 +15,14 @@ from pydantic import (
 )
 
 from discorpus.pipelines.downstream import sections as downstream
-from discorpus.pipelines.sections import Names, Positive, Section, Share, as_list
+from discorpus.pipelines.recipe_file import read_settings, split_prefix
+from discorpus.pipelines.sections import Names, Positive, Section, Share, explain
 from discorpus.pipelines.sources import FIELDS
-from discorpus.pipelines.sources.download import CORPUS_NAME
 from discorpus.pipelines.sources.fields import fold
 from discorpus.pipelines.sources.values import subreddit_name
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.connectives.settings import MASKED_MODELS, PAPER_BASELINES, ConnectiveSettings
 
-_MODEL_KEYS = downstream.MODEL_KEYS | {"connectives": ("model", "tokenizer", "bert", "bart")}
 _ANNOTATIONS = ("edus", "tree", "keyphrases")
 _AUTHOR_COLUMNS = ("author", "authorname", "authorfullname", "linkauthor", "speaker", "user", "username")
 
@@ -203,7 +199,7 @@ class Recipe(Section):
     def model_names(self) -> dict[str, str]:
         """As they were given, but for a folder's place on this machine."""
         given = {"parser": self.parser, "tagger": self.tagger}
-        for role, (prefix, name) in {role: _split_prefix(name) for role, name in given.items()}.items():
+        for role, (prefix, name) in {role: split_prefix(name) for role, name in given.items()}.items():
             if (path := Path(name).expanduser()).is_dir() or (prefix and path.is_file()):
                 given[role] = prefix + path.resolve().name
         return given
@@ -215,10 +211,6 @@ class Recipe(Section):
         return self.model_dump(mode="json", include=tables) | task
 
 
-def _split_prefix(model: str) -> tuple[str, str]:
-    return ("dipo:", model.removeprefix("dipo:")) if model.startswith("dipo:") else ("", model)
-
-
 def load_recipe(config: str | Path | Recipe | None = None, **overrides: Any) -> Recipe:
     """Read a recipe, and replace its settings by those `overrides` that are not None.
 
@@ -227,7 +219,7 @@ def load_recipe(config: str | Path | Recipe | None = None, **overrides: Any) -> 
     if isinstance(config, Recipe):
         settings = config.model_dump(exclude_unset=True)
     else:
-        settings = {} if config is None else _read(Path(config).expanduser())
+        settings = {} if config is None else read_settings(Path(config).expanduser())
     for key, value in overrides.items():
         if isinstance(value, dict) and isinstance(settings.get(key), dict):
             settings[key] |= value
@@ -237,62 +229,4 @@ def load_recipe(config: str | Path | Recipe | None = None, **overrides: Any) -> 
         return Recipe.model_validate(settings)
     except ValidationError as error:
         place = f"{config}: " if isinstance(config, str | Path) else ""
-        raise DiscorpusError(place + " ".join(map(_explain, error.errors()))) from error
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise DiscorpusError(f"{path}: cannot read the recipe ({error.strerror}).") from error
-    except ValueError as error:
-        raise DiscorpusError(f"{path}: the recipe is not valid TOML in UTF-8: {error}.") from error
-
-    def anchored(name: Any) -> Any:
-        return (
-            os.path.normpath(path.absolute().parent / Path(name).expanduser()) if type(name) is str else name
-        )
-
-    def is_beside(name: object) -> bool:
-        return isinstance(name, str) and Path(anchored(name)).exists()
-
-    if isinstance(sources := as_list(settings.get("sources")), list):
-        settings["sources"] = [
-            name if CORPUS_NAME.fullmatch(str(name)) and not is_beside(name) else anchored(name)
-            for name in sources
-        ]
-    if "out" in settings:
-        settings["out"] = anchored(settings["out"])
-    for name, keys in _MODEL_KEYS.items():
-        if isinstance(table := settings.get(name), dict):
-            table |= {key: anchored(table[key]) for key in keys if is_beside(table.get(key))}
-    if isinstance(table := settings.get("base"), dict) and "dataset" in table:
-        table["dataset"] = anchored(table["dataset"])
-    if isinstance(table := settings.get("evaluation"), dict) and isinstance(table.get("outputs"), dict):
-        table["outputs"] = {name: anchored(file) for name, file in table["outputs"].items()}
-    for key in ("parser", "tagger"):
-        if isinstance(settings.get(key), str) and settings[key] not in ("default", "accurate", "spacy"):
-            prefix, name = _split_prefix(settings[key])
-            settings[key] = prefix + (anchored(name) if is_beside(name) else name)
-    for table in settings["extensions"] if isinstance(settings.get("extensions"), list) else ():
-        if isinstance(table, dict):
-            table["folder"] = anchored(table.get("folder", "."))
-    return settings
-
-
-def _explain(problem: Any) -> str:
-    key = ".".join(map(str, problem["loc"]))
-    if problem["type"] == "value_error":
-        return f"{key}: {problem['ctx']['error']}.".removeprefix(": ")
-    if problem["type"] != "extra_forbidden":
-        return f"{key} = {problem.get('input')!r:.60}: {problem['msg']}."
-    section: Any = Recipe
-    for name in problem["loc"][:-1]:
-        if name in section.model_fields:  # Not an index into a list of tables.
-            kind = section.model_fields[name].annotation
-            section = next(each for each in (kind, *get_args(kind)) if hasattr(each, "model_fields"))
-    close = difflib.get_close_matches(problem["loc"][-1], section.model_fields, 1)
-    remedy = (
-        f"Did you mean '{close[0]}'?" if close else f"The keys here are: {', '.join(section.model_fields)}."
-    )
-    return f"Unknown key '{key}'. {remedy}"
+        raise DiscorpusError(place + " ".join(explain(each, Recipe) for each in error.errors())) from error

@@ -1,7 +1,8 @@
 """What the tables of a recipe are made of."""
 
+import difflib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -22,3 +23,21 @@ class Section(BaseModel):
     """A table of a recipe."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+def explain(problem: Any, section: Any) -> str:
+    """One of pydantic's errors in validating the class `section`, in the words of the recipe."""
+    key = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "value_error":
+        return f"{key}: {problem['ctx']['error']}.".removeprefix(": ")
+    if problem["type"] != "extra_forbidden":
+        return f"{key} = {problem.get('input')!r:.60}: {problem['msg']}."
+    for name in problem["loc"][:-1]:
+        if name in section.model_fields:  # Not an index into a list of tables.
+            kind = section.model_fields[name].annotation
+            section = next(each for each in (kind, *get_args(kind)) if hasattr(each, "model_fields"))
+    close = difflib.get_close_matches(problem["loc"][-1], section.model_fields, 1)
+    remedy = (
+        f"Did you mean '{close[0]}'?" if close else f"The keys here are: {', '.join(section.model_fields)}."
+    )
+    return f"Unknown key '{key}'. {remedy}"

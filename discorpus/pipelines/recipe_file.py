@@ -1,0 +1,57 @@
+"""A recipe's TOML file, whose paths start from its own folder."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from discorpus.pipelines.downstream import sections as downstream
+from discorpus.pipelines.sections import as_list
+from discorpus.pipelines.sources.download import CORPUS_NAME
+from discorpus.schemas.errors import DiscorpusError
+
+_MODEL_KEYS = downstream.MODEL_KEYS | {"connectives": ("model", "tokenizer", "bert", "bart")}
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise DiscorpusError(f"{path}: cannot read the recipe ({error.strerror}).") from error
+    except ValueError as error:
+        raise DiscorpusError(f"{path}: the recipe is not valid TOML in UTF-8: {error}.") from error
+
+    def anchored(name: Any) -> Any:
+        return (
+            os.path.normpath(path.absolute().parent / Path(name).expanduser()) if type(name) is str else name
+        )
+
+    def is_beside(name: object) -> bool:
+        return isinstance(name, str) and Path(anchored(name)).exists()
+
+    if isinstance(sources := as_list(settings.get("sources")), list):
+        settings["sources"] = [
+            name if CORPUS_NAME.fullmatch(str(name)) and not is_beside(name) else anchored(name)
+            for name in sources
+        ]
+    if "out" in settings:
+        settings["out"] = anchored(settings["out"])
+    for name, keys in _MODEL_KEYS.items():
+        if isinstance(table := settings.get(name), dict):
+            table |= {key: anchored(table[key]) for key in keys if is_beside(table.get(key))}
+    if isinstance(table := settings.get("base"), dict) and "dataset" in table:
+        table["dataset"] = anchored(table["dataset"])
+    if isinstance(table := settings.get("evaluation"), dict) and isinstance(table.get("outputs"), dict):
+        table["outputs"] = {name: anchored(file) for name, file in table["outputs"].items()}
+    for key in ("parser", "tagger"):
+        if isinstance(settings.get(key), str) and settings[key] not in ("default", "accurate", "spacy"):
+            prefix, name = split_prefix(settings[key])
+            settings[key] = prefix + (anchored(name) if is_beside(name) else name)
+    for table in settings["extensions"] if isinstance(settings.get("extensions"), list) else ():
+        if isinstance(table, dict):
+            table["folder"] = anchored(table.get("folder", "."))
+    return settings
+
+
+def split_prefix(model: str) -> tuple[str, str]:
+    return ("dipo:", model.removeprefix("dipo:")) if model.startswith("dipo:") else ("", model)
