@@ -1,14 +1,12 @@
 """A worker's job: run a user's annotator step on some parsed texts, into one new file of its cache."""
 
-import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 
 from discorpus.pipelines.extensions.loading import StepSpec, blaming, loaded_step
-from discorpus.pipelines.posts.annotation.worker import OWNER, Rows
-from discorpus.pipelines.storage.parquet import read_rows, write_parquet
+from discorpus.pipelines.posts.annotation.files import Rows, read_cached, read_records, write_cached
 from discorpus.schemas.annotation import Annotation
 from discorpus.schemas.release.columns import ANNOTATION_COLUMNS, extra_columns
 
@@ -25,12 +23,7 @@ class StepJob:
 
 def annotate_with_step(job: StepJob) -> int:
     step = loaded_step(job.spec)
-    records = pa.concat_tables(read_rows(path, rows, [*OWNER, "text"]) for path, rows in job.records)
-    parsed = {
-        row["_text_key"]: row
-        for path, rows in job.annotations
-        for row in read_rows(path, rows, ["_text_key", *ANNOTATION_COLUMNS.names]).to_pylist()
-    }
+    records, parsed = read_records(job.records), read_cached(job.annotations, ANNOTATION_COLUMNS.names)
     schema, results = extra_columns(step.columns), []
     for start in range(0, len(records), _TEXTS_AT_ONCE):
         batch = records.slice(start, _TEXTS_AT_ONCE).to_pylist()
@@ -42,11 +35,8 @@ def annotate_with_step(job: StepJob) -> int:
         for row, value in zip(batch, values, strict=True):
             with blaming(job.spec.use, f"on record {row['id']}"):
                 results.append(_checked(value, schema))
-    table = pa.concat_tables(results).combine_chunks()
-    for name in OWNER:
-        table = table.append_column(name, records[name])
-    write_parquet(job.cache / f"{uuid.uuid4().hex}.parquet", table)
-    return len(table)
+    write_cached(job.cache, pa.concat_tables(results).combine_chunks(), records)
+    return len(records)
 
 
 def _checked(values: object, schema: pa.Schema) -> pa.Table:

@@ -20,7 +20,7 @@ from typing import Any
 from discorpus.schemas.errors import DiscorpusError
 
 
-def _is_server_setting(name: str) -> bool:
+def is_server_setting(name: str) -> bool:
     """Whether a variable may be meant for the user's own server, such as the address of its database."""
     return name.startswith("PREFECT_") and name != "PREFECT_HOME" and "ANALYTICS" not in name
 
@@ -35,7 +35,7 @@ class _TemporaryServer:
             stdout=subprocess.PIPE,
             stderr=self._log,
             start_new_session=True,  # Ctrl-C must leave it up, to be told that the flow was interrupted.
-            env={name: value for name, value in os.environ.items() if not _is_server_setting(name)}
+            env={name: value for name, value in os.environ.items() if not is_server_setting(name)}
             | {
                 "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
                 "PREFECT_SERVER_UI_ENABLED": "false",
@@ -92,7 +92,7 @@ def _connected_to_temporary_server() -> Iterator[None]:
     if _temporary_server().process.poll() is not None:
         _temporary_server.cache_clear()
     server = _temporary_server()
-    os.environ["no_proxy"] = _with_loopback(os.environ.get("no_proxy") or os.environ.get("NO_PROXY", ""))
+    os.environ["no_proxy"] = no_proxy_with_loopback()
     connection: dict[Any, Any] = {
         settings.PREFECT_API_URL: server.url,
         settings.PREFECT_API_AUTH_STRING: server.password,
@@ -111,7 +111,8 @@ def _connected_to_temporary_server() -> Iterator[None]:
         EventsWorker.set_client_override(None)
 
 
-def _with_loopback(hosts: str) -> str:
+def no_proxy_with_loopback() -> str:
+    hosts = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
     return hosts if hosts == "*" or "127.0.0.1" in hosts.split(",") else f"{hosts},127.0.0.1".lstrip(",")
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from discorpus.pipelines.orchestration.server import _is_server_setting, _with_loopback
+from discorpus.pipelines.orchestration.server import is_server_setting, no_proxy_with_loopback
 from discorpus.schemas.atomic import write_text
 from discorpus.schemas.errors import DiscorpusError
 
@@ -20,7 +20,7 @@ HOST = "127.0.0.1"
 
 def use_own_server(port: int, scratch: str) -> None:
     """Point this process and its children away from any other Prefect. Call it before Prefect is imported."""
-    for name in list(filter(_is_server_setting, os.environ)):
+    for name in list(filter(is_server_setting, os.environ)):
         del os.environ[name]
     os.environ.update(
         PREFECT_HOME=scratch,
@@ -31,7 +31,7 @@ def use_own_server(port: int, scratch: str) -> None:
         PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS=f"http://{HOST}:{port}",
         PREFECT_LOCAL_STORAGE_PATH=scratch,  # A failed flow's exception is stored, and can quote a record.
         PREFECT_WORKER_QUERY_SECONDS="2",
-        no_proxy=_with_loopback(os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")),
+        no_proxy=no_proxy_with_loopback(),
     )
 
 

@@ -1,5 +1,6 @@
 """Putting Parquet files into a release that is being staged."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import pyarrow as pa
@@ -7,6 +8,7 @@ import pyarrow as pa
 from discorpus.pipelines.storage.parquet import write_parquet
 from discorpus.schemas.fingerprint import checksum
 from discorpus.schemas.release.manifest import Shard
+from discorpus.schemas.release.reader import Release
 
 
 def shard_path(split: str, number: int, partition: str = "part") -> str:
@@ -38,3 +40,13 @@ def link_shard(release: Path, staging: Path, shard: Shard) -> None:
     file.parent.mkdir(exist_ok=True)
     file.unlink(missing_ok=True)
     file.hardlink_to(release / shard.path)
+
+
+def unshared(release: Release, other: Release) -> list[Shard]:
+    shared = {(shard.split, shard.checksum) for shard in other.manifest.shards}
+    return [shard for shard in release.manifest.shards if (shard.split, shard.checksum) not in shared]
+
+
+def distinct_files(releases: Iterable[Release]) -> list[Path]:
+    """Their shards, with one name for each that they share by a hard link."""
+    return list({file.stat().st_ino: file for release in releases for file in release.files()}.values())

@@ -9,10 +9,10 @@ import polars as pl
 
 from discorpus.pipelines.orchestration.progress import progress_bar
 from discorpus.pipelines.orchestration.tasks import Workers
+from discorpus.pipelines.posts.annotation.files import Rows
 from discorpus.pipelines.posts.annotation.worker import (
     AnnotateJob,
     Models,
-    Rows,
     annotate_texts,
     measure_speed,
 )

@@ -3,28 +3,21 @@
 import functools
 import statistics
 import time
-import uuid
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from discorpus.annotators.annotator import Annotator
-from discorpus.pipelines.storage.parquet import read_rows, write_parquet
+from discorpus.pipelines.posts.annotation.files import Rows, read_cached, read_records, write_cached
 from discorpus.schemas.annotation import Annotation
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.columns import ANNOTATION_COLUMNS
-from discorpus.schemas.tree import Discourse, Edu, Node
+from discorpus.schemas.tree import Discourse
 
-# A text's first owner is stored so that `forget` finds its keyphrases after its source has gone.
-OWNER = ["_text_key", "id", "author", "subreddit"]
 _RESULT = pa.schema([*ANNOTATION_COLUMNS, ("edu_count", pa.int32()), ("confidence", pa.float32())])
 _TEXTS_AT_ONCE = 256
-
-Rows = list[tuple[Path, np.ndarray]]
-"""Parquet files, and positions in each."""
 
 
 class Models(NamedTuple):
@@ -49,23 +42,20 @@ def annotate_texts(job: AnnotateJob) -> None:
     annotator = _annotator(job.models)
     if annotator.fingerprints != job.fingerprints:
         raise DiscorpusError("A worker has other models than the build began with. Run the build again.")
-    records = _records(job)
+    records = read_records(job.records)
     texts, known = records["text"].to_pylist(), _known_trees(job, records)
     results = []
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
         batch = slice(start, start + _TEXTS_AT_ONCE)
         annotations = annotator.annotate(texts[batch], known[batch])
         results.append(pa.Table.from_pylist(list(map(_row, annotations)), _RESULT))
-    table = pa.concat_tables(results)
-    for name in OWNER:
-        table = table.append_column(name, records[name])
-    write_parquet(job.cache / f"{uuid.uuid4().hex}.parquet", table)
+    write_cached(job.cache, pa.concat_tables(results), records)
 
 
 def measure_speed(job: AnnotateJob) -> float:
     """Words a second, with nothing stored."""
     load_models(job.models)
-    records = _records(job)
+    records = read_records(job.records)
     texts, known = records["text"].to_pylist(), _known_trees(job, records)
     start = time.perf_counter()
     _annotator(job.models).annotate(texts, known)
@@ -83,20 +73,10 @@ def _annotator(models: Models) -> Annotator:
     return Annotator(*models, threads=1)
 
 
-def _records(job: AnnotateJob) -> pa.Table:
-    return pa.concat_tables(read_rows(path, rows, [*OWNER, "text"]) for path, rows in job.records)
-
-
 def _known_trees(job: AnnotateJob, records: pa.Table) -> list[Discourse | None]:
-    stored = {
-        row["_text_key"]: row
-        for path, rows in job.trees
-        for row in read_rows(path, rows, ["_text_key", "edus", "tree"]).to_pylist()
-    }
+    stored = read_cached(job.trees, ["edus", "tree"])
     return [
-        Discourse(text, [Edu(**edu) for edu in row["edus"]], [Node(**node) for node in row["tree"]])
-        if (row := stored.get(key))
-        else None
+        Discourse.from_dict(row | {"text": text}) if (row := stored.get(key)) else None
         for key, text in zip(records["_text_key"].to_pylist(), records["text"].to_pylist(), strict=True)
     ]
 

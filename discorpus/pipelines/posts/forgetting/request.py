@@ -12,6 +12,7 @@ from discorpus.pipelines.posts.records.keys import author_hash, published_subred
 from discorpus.pipelines.sources.values import subreddit_name
 from discorpus.pipelines.storage.history.runs import runs_on
 from discorpus.pipelines.storage.parquet import read_parquet
+from discorpus.pipelines.storage.shards import distinct_files
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 
@@ -78,8 +79,7 @@ def forget(
 
 def _unmatched(workspace: Workspace, wanted: list[tuple[str, str, list[Any]]]) -> list[str]:
     """A typing mistake would otherwise hide behind the rows that the other names remove."""
-    files = (file for name in workspace.names() for file in workspace.release(name).files())
-    for file in {file.stat().st_ino: file for file in files}.values():  # releases share most of their shards
+    for file in distinct_files(map(workspace.release, workspace.names())):
         if not wanted:
             break
         held = read_parquet(file, list({kind for kind, _, _ in wanted})).to_pydict()

@@ -17,7 +17,7 @@ from discorpus.pipelines.posts.records import keys
 from discorpus.pipelines.storage.history.runs import quoting_files
 from discorpus.pipelines.storage.parquet import open_parquet, read_parquet, write_parquet
 from discorpus.pipelines.storage.publishing import revise
-from discorpus.pipelines.storage.shards import link_shard, write_shard
+from discorpus.pipelines.storage.shards import distinct_files, link_shard, write_shard
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.atomic import write_text
 from discorpus.schemas.release.manifest import Shard
@@ -71,8 +71,7 @@ def finish_forgetting(workspace: Workspace) -> dict[str, int]:
 
 def _with_copies(forgotten: ForgetList, workspace: Workspace, releases: list[Release]) -> ForgetList:
     """Add the ids and texts of the named posts, and then the texts and threads of their duplicates."""
-    shards = {file.stat().st_ino: file for release in releases for file in release.files()}
-    files = [*workspace.private.rglob("*/*.parquet"), *shards.values()]
+    files = [*workspace.private.rglob("*/*.parquet"), *distinct_files(releases)]
     for table in map(_naming_columns, files):
         named = table.filter(forgotten.names(table))
         forgotten.add("id", named["id"].to_pylist())

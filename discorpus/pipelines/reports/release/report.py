@@ -5,9 +5,8 @@ from discorpus.pipelines.reports.page.blocks import Section
 from discorpus.pipelines.reports.release import browser
 from discorpus.pipelines.reports.release.connectives import connective_sections
 from discorpus.pipelines.reports.release.posts import post_sections
-from discorpus.pipelines.reports.release.statistics import unshared
 from discorpus.pipelines.storage.history.diff import compare
-from discorpus.pipelines.storage.shards import is_intact
+from discorpus.pipelines.storage.shards import is_intact, unshared
 from discorpus.schemas.atomic import write_text
 from discorpus.schemas.release.manifest import SPLITS, Manifest
 from discorpus.schemas.release.reader import Release

@@ -9,7 +9,7 @@ import msgspec
 import polars as pl
 
 from discorpus.pipelines.storage.parquet import open_parquet
-from discorpus.schemas.release.manifest import Shard
+from discorpus.pipelines.storage.shards import unshared
 from discorpus.schemas.release.reader import Release
 
 STATISTICS_FILE = "statistics.json"
@@ -65,11 +65,6 @@ def gather_statistics(release: Release, previous: Release | None) -> Statistics:
         for facet, groups in statistics.tallies.items()
     }
     return statistics
-
-
-def unshared(release: Release, other: Release) -> list[Shard]:
-    shared = {(shard.split, shard.checksum) for shard in other.manifest.shards}
-    return [shard for shard in release.manifest.shards if (shard.split, shard.checksum) not in shared]
 
 
 def _counted_afresh(release: Release) -> Statistics:

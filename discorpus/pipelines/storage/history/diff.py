@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from discorpus.pipelines.storage.shards import unshared
 from discorpus.schemas.release.reader import Release
 
 
@@ -62,13 +63,11 @@ def compare(old: Release, new: Release) -> Difference:
 
 def _row_hashes(release: Release, other: Release) -> pl.DataFrame:
     """Shards that both releases have are not read."""
-    shared = {(shard.split, shard.checksum) for shard in other.manifest.shards}
     hashes = [
-        pl.read_parquet(file, glob=False).select(
+        pl.read_parquet(release.path / shard.path, glob=False).select(
             "id", hash=pl.struct(pl.all(), pl.lit(shard.split).alias("_split")).hash()
         )
-        for shard, file in zip(release.manifest.shards, release.files(), strict=True)
-        if (shard.split, shard.checksum) not in shared
+        for shard in unshared(release, other)
     ]
     return pl.concat([pl.DataFrame(schema={"id": pl.String, "hash": pl.UInt64}), *hashes])
 
