@@ -1,6 +1,8 @@
 """The processes of one job: one, or one for each GPU under `accelerate launch` or `torchrun`."""
 
+import atexit
 import os
+from functools import cache
 from typing import TypeVar
 
 Value = TypeVar("Value")
@@ -19,10 +21,18 @@ def agreed(value: Value) -> Value:
     """The main process's value, which the others wait for. Every process must call this."""
     if process_count() == 1:
         return value
-    from accelerate import PartialState
     from accelerate.utils import broadcast_object_list
+
+    _join_group()
+    return broadcast_object_list([value])[0]
+
+
+@cache
+def _join_group() -> None:
+    import torch
+    from accelerate import PartialState
 
     from discorpus.annotators.hardware import best_device
 
-    PartialState(cpu=best_device() == "cpu")  # Joins the process group.
-    return broadcast_object_list([value])[0]
+    PartialState(cpu=best_device() == "cpu")
+    atexit.register(torch.distributed.destroy_process_group)  # torch asks for it before a process ends.
