@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from discorpus.annotators.annotator import Annotator, parse
+    from discorpus.pipelines.connectives.api import build_connectives
     from discorpus.pipelines.posts.api import build
+    from discorpus.schemas.connectives.dataset import open_connectives
     from discorpus.schemas.errors import DiscorpusError
     from discorpus.schemas.formats.files import read_tree, write_tree
     from discorpus.schemas.release.corpus import open_corpus
@@ -18,6 +20,8 @@ __all__ = [
     "DiscorpusError",
     "Request",
     "build",
+    "build_connectives",
+    "open_connectives",
     "open_corpus",
     "parse",
     "read_tree",
@@ -31,6 +35,8 @@ _MODULES = {
     "Generator": "trainers.generator.generator",
     "Request": "trainers.generator.plans.request",
     "build": "pipelines.posts.api",
+    "build_connectives": "pipelines.connectives.api",
+    "open_connectives": "schemas.connectives.dataset",
     "open_corpus": "schemas.release.corpus",
     "parse": "annotators.annotator",
     "read_tree": "schemas.formats.files",

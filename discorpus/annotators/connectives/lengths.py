@@ -4,9 +4,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from discorpus.annotators.hub import load_tokenizer
 from discorpus.schemas.connectives.example import Example
 from discorpus.schemas.connectives.variants import SEPARATOR, Variant
-from discorpus.schemas.errors import DiscorpusError
 
 _LONGEST_INPUTS = (Variant(), Variant(unstripped=True))
 _MARKS = 2  # for the start and the end
@@ -26,17 +26,13 @@ class LengthLimit:
 
     @cached_property
     def _tokenizer(self) -> Any:
-        from tokenizers import AddedToken, Tokenizer
+        from tokenizers import AddedToken
 
-        try:
-            is_file = Path(self._name).is_file()
-            tokenizer = Tokenizer.from_file(self._name) if is_file else Tokenizer.from_pretrained(self._name)
-        except Exception as error:  # The library raises plain exceptions.
-            raise DiscorpusError(
-                f"Could not load the tokeniser {self._name}, which measures long examples ({error}). "
-                "Check the network or, under [connectives] in a recipe, set tokenizer to a tokenizer.json "
-                "file or raise max_tokens."
-            ) from error
-        tokenizer.no_truncation()
+        remedy = (
+            "It measures long examples. Check the network or, under [connectives] in a recipe, set tokenizer "
+            "to a tokenizer.json file or raise max_tokens."
+        )
+        file = Path(self._name)
+        tokenizer = load_tokenizer(self._name, file if file.is_file() else None, remedy)
         tokenizer.add_special_tokens([AddedToken(SEPARATOR, lstrip=True)])
         return tokenizer

@@ -11,12 +11,12 @@ from discorpus.annotators.connectives.splitting import split_as_paper, split_by_
 from discorpus.annotators.spacy_tagger import SpacyTagger
 from discorpus.pipelines.orchestration.progress import progress_bar
 from discorpus.pipelines.recipe import Connectives, Recipe
-from discorpus.pipelines.storage.atomic import write_text
 from discorpus.pipelines.storage.publishing import is_current, publish
 from discorpus.pipelines.storage.shards import write_split
 from discorpus.pipelines.storage.sources import identify, refuse_to_shrink
 from discorpus.pipelines.storage.summary import describe_counts
 from discorpus.pipelines.storage.workspace import Workspace
+from discorpus.schemas.atomic import write_text
 from discorpus.schemas.connectives.dataset import KIND, ConnectiveDataset, as_table, describe_empty
 from discorpus.schemas.connectives.example import Example
 from discorpus.schemas.errors import DiscorpusError

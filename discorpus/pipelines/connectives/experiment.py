@@ -6,7 +6,7 @@ from typing import Any
 
 from discorpus.pipelines.connectives.report import experiment_page
 from discorpus.pipelines.recipe import Connectives, Recipe
-from discorpus.pipelines.storage.atomic import write_text
+from discorpus.schemas.atomic import write_text
 from discorpus.schemas.connectives.dataset import ConnectiveDataset
 from discorpus.schemas.connectives.variants import Variant, all_variants
 from discorpus.schemas.errors import DiscorpusError, require_extra

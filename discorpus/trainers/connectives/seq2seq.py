@@ -7,11 +7,12 @@ from typing import Any
 
 import torch
 from tqdm import tqdm
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig
+from transformers import AutoModelForSeq2SeqLM, GenerationConfig
 
 from discorpus.annotators.hardware import best_device, half_precision
 from discorpus.schemas.connectives.variants import joined
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.trainers.pretrained import pretrained_model
 
 BATCH_TOKENS = {"cpu": 2048, "cuda": 16384}
 
@@ -19,14 +20,11 @@ BATCH_TOKENS = {"cpu": 2048, "cuda": 16384}
 class Checkpoint:
     def __init__(self, name: str | Path, kind: Any = AutoModelForSeq2SeqLM) -> None:
         self.name = str(name)
-        try:
-            self.model = kind.from_pretrained(self.name, dtype=torch.float32)
-            self.tokenizer = AutoTokenizer.from_pretrained(self.name)
-        except (OSError, ValueError) as error:
-            raise DiscorpusError(
-                f"Cannot load {name} as {kind.__name__}: {str(error).splitlines()[0]} "
-                "Give the hub name or the folder of such a model, and check the network."
-            ) from error
+        self.model, self.tokenizer = pretrained_model(
+            self.name,
+            lambda name: kind.from_pretrained(name, dtype=torch.float32),
+            f"the hub name or folder of a model for {kind.__name__}",
+        )
         self.positions: int = getattr(self.model.config, "max_position_embeddings", None) or 1024
         self.device = best_device()
         self._special = re.compile("|".join(map(re.escape, ["<sep>", *self.tokenizer.all_special_tokens])))

@@ -1,6 +1,5 @@
 """`transformers.Trainer`, with our choices of precision, checkpoints and output."""
 
-import shutil
 import sys
 from collections.abc import Callable, Sequence, Sized
 from contextlib import redirect_stdout
@@ -104,10 +103,6 @@ def fit(
     if best.history:
         figures |= {"best": best.best, "validation": best.history}
     return figures | result.metrics
-
-
-def discard_checkpoints(run: Run) -> None:
-    shutil.rmtree(run.checkpoints, ignore_errors=True)
 
 
 def _arguments(run: Run, optimisation: Optimisation, validates: bool, workers: int) -> TrainingArguments:

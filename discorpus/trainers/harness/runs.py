@@ -12,7 +12,6 @@ with run.claimed() as unfinished:
 import json
 import shutil
 import sys
-import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -21,9 +20,11 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
+from discorpus.schemas.atomic import write_text
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.release.reader import Release
+from discorpus.schemas.versions import check_format
 from discorpus.trainers.harness.processes import agreed, is_main_process, process_count
 
 FORMAT_VERSION = 1
@@ -66,8 +67,7 @@ class Run:
             raise DiscorpusError(
                 f"{folder} is not a run. Give the folder that `discorpus train` printed last."
             )
-        if run.settings.get("format_version", 1) > FORMAT_VERSION:
-            raise DiscorpusError(f"{folder} was written by a later discorpus. Upgrade discorpus.")
+        check_format(run.folder / SETTINGS_FILE, {"format_version": 1} | run.settings, FORMAT_VERSION)
         if kind not in (None, run.kind):
             raise DiscorpusError(f"{folder} is a {run.kind} run, and this needs a {kind} run.")
         if not run.finished:
@@ -130,6 +130,4 @@ def read_json(path: Path) -> Any:
 
 def write_json(path: Path, value: object) -> None:
     """The file appears whole or not at all."""
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    partial.write_text(json.dumps(value, indent=2, default=str) + "\n", encoding="utf-8")
-    partial.replace(path)
+    write_text(path, json.dumps(value, indent=2, default=str) + "\n")

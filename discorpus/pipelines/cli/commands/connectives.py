@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from discorpus.pipelines.cli.app import app, evaluate, train
+from discorpus.pipelines.cli.options import Out, print_folder
 from discorpus.schemas.connectives.variants import SenseDetail, Target, Variant
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.trainers.connectives.settings import BASELINES, ConnectiveSettings
@@ -19,7 +20,6 @@ DEFAULTS = ConnectiveSettings()
 Corpora = Annotated[
     list[Path] | None, Argument(metavar="PATH...", help="Folders of PDTB-3, GDTB or TED-MDB.")
 ]
-Out = Annotated[Path | None, Option(metavar="DIR", help="The dataset's folder.")]
 Config = Annotated[Path | None, Option(metavar="RECIPE", help="A TOML recipe. Flags override it.")]
 AllowShrink = Annotated[
     bool, Option("--allow-shrink", help="Publish even though an article of the last release is gone.")
@@ -94,7 +94,6 @@ def train_connectives(
     require_extra("train", "torch", "transformers", "accelerate")
     from discorpus.schemas.connectives.dataset import open_connectives
     from discorpus.trainers.connectives import training
-    from discorpus.trainers.harness.processes import is_main_process
 
     settings = ConnectiveSettings(
         model,
@@ -111,8 +110,7 @@ def train_connectives(
     run = training.train_connectives(
         open_connectives(folder), Variant(sense, order, target, unstripped), settings
     )
-    if is_main_process():
-        print(run.folder)
+    print_folder(run)
 
 
 @evaluate.command("connectives")
