@@ -58,7 +58,12 @@ def _files(path: Path) -> Iterator[Path]:
     if path.is_file():
         yield path
     for folder, folders, names in os.walk(path, followlinks=True):
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        above = {each.resolve() for each in (Path(folder), *Path(folder).parents)}
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith((".", "__MACOSX")) and Path(folder, name).resolve() not in above
+        )
         for name in sorted(names):
             if not (name.startswith(".") or name.endswith("~") or name.lower() in _DESKTOP_FILES):
                 yield Path(folder, name)

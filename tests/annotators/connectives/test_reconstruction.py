@@ -134,6 +134,13 @@ def test_a_bad_line_is_named(article, line, cause):
         article(SALES, line)
 
 
+def test_links_back_to_a_folder_above_are_not_followed(tmp_path):
+    write_article(tmp_path, "a", "It rained. We left.", [])
+    for name in "latest", "current":
+        (tmp_path / "gold" / name).symlink_to(tmp_path)
+    assert [each.name for each in find_articles([tmp_path])] == ["a"]
+
+
 def test_pdtb2_is_recognised_in_its_own_layout(tmp_path):
     (tmp_path / "pdtb2.csv").write_text("Relation,Section,FileNumber,Connective_SpanList\n")
     with pytest.raises(DiscorpusError, match="is PDTB-2"):
