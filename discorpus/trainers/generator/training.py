@@ -20,7 +20,7 @@ from discorpus.trainers.generator.data.stream import TrainingStream, batches
 from discorpus.trainers.generator.model.network import Network
 from discorpus.trainers.generator.model.storage import new_network, save_network
 from discorpus.trainers.generator.settings import GeneratorSettings
-from discorpus.trainers.harness.fitting import Optimisation, fit
+from discorpus.trainers.harness.fitting import Optimisation, fit, switch_off_dropout
 from discorpus.trainers.harness.processes import is_main_process, process_count
 from discorpus.trainers.harness.runs import Run
 from discorpus.trainers.post_runs import train_on_posts
@@ -64,6 +64,8 @@ def _train(
     )
     validation = list(batches(islice(held_out, settings.validation_texts), layout, settings.batch_tokens))
     steps = settings.max_steps or math.ceil(settings.epochs * epoch)
+    if steps <= epoch:  # No text comes twice, so dropout would only slow learning.
+        switch_off_dropout(network.body)
     optimisation = Optimisation(
         settings.learning_rate,
         steps,

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence, Sized
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,6 +11,7 @@ from transformers import Adafactor, Trainer, TrainingArguments
 
 from discorpus.annotators.hardware import best_device, half_precision
 from discorpus.trainers.harness.checkpoints import BestWeights, TimedCheckpoints, last_whole_checkpoint
+from discorpus.trainers.harness.memory import recycled_memory
 from discorpus.trainers.harness.processes import process_count
 from discorpus.trainers.harness.runs import Run
 from discorpus.trainers.harness.sampling import Passes, SimilarLengths
@@ -96,13 +97,20 @@ def fit(
         print(f"Resuming from {last}.", file=sys.stderr)
         if validation is not None:
             best.load(last)
-    with redirect_stdout(sys.stderr):  # Standard output is for results.
+    memory = recycled_memory() if best_device() == "cpu" else nullcontext()
+    with memory, redirect_stdout(sys.stderr):  # Standard output is for results.
         result = trainer.train(resume_from_checkpoint=last and str(last))
     trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)  # Or it would stay in mixed precision.
     figures = {"steps": result.global_step, "device": best_device(), "processes": process_count()}
     if best.history:
         figures |= {"best": best.best, "validation": best.history}
     return figures | result.metrics
+
+
+def switch_off_dropout(model: torch.nn.Module) -> None:
+    for module in model.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.0
 
 
 def _arguments(run: Run, optimisation: Optimisation, validates: bool, workers: int) -> TrainingArguments:
