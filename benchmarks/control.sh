@@ -3,19 +3,19 @@
 #
 #   benchmarks/control.sh DIR OUT [MODEL [STEPS [PLANS]]]
 #
-# "trees" is our default, "paper" is it without signposts, and "keyphrases" has no tree. Length forcing is off.
+# The defaults are a budget for two CPU cores. Length forcing is off.
 set -eu
-corpus=$1 out=$2 model=${3:-distilbert/distilgpt2} steps=${4:-2000} plans=${5:-400}
+corpus=$1 out=$2 model=${3:-distilbert/distilgpt2} steps=${4:-700} plans=${5:-200}
 
 train() {
-    discorpus train generator "$corpus" --model "$model" --max-steps "$steps" \
-        --batch-tokens "${BATCH_TOKENS:-8192}" --learning-rate 3e-4 --no-title "$@"
+    discorpus train generator "$corpus" --model "$model" --max-steps "$steps" --batch-tokens 2048 \
+        --learning-rate 2e-4 --new-learning-rate 3e-3 --validation-texts 200 --no-title "$@"
+}
+evaluate() {
+    discorpus evaluate generator --plans "$plans" --no-sweeps --skip grammar "$@"
 }
 trees=$(train)
-paper=$(train --no-signposts)
 keyphrases=$(train --no-tree)
 
-for candidates in 1 8; do
-    discorpus evaluate generator "$trees" "$paper" "$keyphrases" --name trees --name paper --name keyphrases \
-        --plans "$plans" --candidates "$candidates" --no-sweeps --skip grammar --out "$out/candidates-$candidates"
-done
+evaluate "$trees" "$keyphrases" --name trees --name keyphrases --out "$out/single"
+evaluate "$trees" --name trees --candidates 8 --out "$out/candidates"
