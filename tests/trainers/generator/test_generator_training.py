@@ -89,7 +89,7 @@ def test_models_with_and_without_trees_meet_the_same_batches(toy_corpus, toy_gen
         batches = list(stream)
         assert all(batch["slots"][..., 0].numel() <= 512 for batch in batches)
         assert stream.batches_an_epoch() == pytest.approx(len(batches), rel=0.2)
-        return [batch["targets"].tolist() for batch in batches]
+        return stream.batches_an_epoch(), [batch["targets"].tolist() for batch in batches]
 
     assert targets(Parts()) == targets(Parts(tree=False)) != targets(Parts(), epoch=1)
 

@@ -14,7 +14,7 @@ from discorpus.trainers.generator.data.examples import Cutter
 from discorpus.trainers.generator.data.layout import Layout, Row, rounded_up
 from discorpus.trainers.generator.data.partial import partial_plan
 from discorpus.trainers.generator.data.posts import shuffled_posts
-from discorpus.trainers.generator.plans.plan import Example
+from discorpus.trainers.generator.plans.plan import Example, Plan
 
 SAMPLED_POSTS = 300
 
@@ -28,12 +28,16 @@ def batches(
     for example in examples:
         plan = partial_plan(example.plan, withhold, chance)
         row = layout.row(example._replace(plan=plan))
-        # A model without trees leaves room for them, so that it meets the same batches as one with them.
-        length = rounded_up(len(row.slots) + (0 if layout.parts.tree else len(plan.tree)))
+        length = _room(row, plan, layout)
         waiting[length].append(row)
         if (len(waiting[length]) + 1) * length > tokens:
             yield layout.batch(waiting.pop(length))
     yield from map(layout.batch, waiting.values())
+
+
+def _room(row: Row, plan: Plan, layout: Layout) -> int:
+    """A model without trees leaves room for them, so that it meets the same batches as one with them."""
+    return rounded_up(len(row.slots) + (0 if layout.parts.tree else len(plan.tree)))
 
 
 @dataclass
@@ -67,6 +71,7 @@ class TrainingStream:
         if posts <= SAMPLED_POSTS:
             return sum(1 for _ in self)
         sample = list(islice(shuffled_posts(self.release, "train", self.seed, self.exclude), SAMPLED_POSTS))
-        rows = [self.layout.row(example) for post in sample for example in self.cutter.examples(post)]
-        shares = sum(1 / max(self.batch_tokens // rounded_up(len(row.slots)), 1) for row in rows)
+        examples = (example for post in sample for example in self.cutter.examples(post))
+        lengths = (_room(self.layout.row(each), each.plan, self.layout) for each in examples)
+        shares = sum(1 / max(self.batch_tokens // length, 1) for length in lengths)
         return round(shares * posts / SAMPLED_POSTS) or int(bool(rows))
