@@ -59,7 +59,8 @@ def _flows(recipe: Recipe) -> Iterator[Any]:
     recipe.folder()
     start_server_early()
     with worker_pool(recipe.workers or default_workers(recipe.device)) as pool:
-        pool.warm_up(partial(_warm_up, recipe.parser, recipe.tagger, recipe.device))
+        if not recipe.dask_scheduler:
+            pool.warm_up(partial(_warm_up, recipe.parser, recipe.tagger, recipe.device))
         flows = import_module("discorpus.pipelines.posts.flow")
         with prefect_server():
             yield flows
