@@ -4,15 +4,16 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from discorpus.annotators.parser.backends.network import WIDTH, Network
 from discorpus.annotators.parser.backends.torch_backend import encode_edus, encode_pieces
-from discorpus.annotators.parser.config import WORD_CLASSIFIERS, ParserConfig
+from discorpus.annotators.parser.config import EDU_START, WORD_CLASSIFIERS, ParserConfig
 from discorpus.trainers.parser.data.steps import IGNORED, Batch
 
 # There are about eight words to a node, and most are easy, so their mean losses are small.
-WORD_WEIGHT = 2.0
+BOUNDARY_WEIGHT = 12.0
+TAG_WEIGHT = 2.0
 OWN_LABEL_WEIGHT = 0.5
 
 
@@ -34,9 +35,11 @@ class Objective(nn.Module):
     def _loss(self, batch: Batch, states: Tensor, word_scores: Tensor) -> Tensor:
         tensor = partial(torch.as_tensor, device=states.device)
         summed = partial(cross_entropy, ignore_index=IGNORED, reduction="sum")
-        word_targets = tensor(batch.word_targets)
-        words = sum(
-            summed(word_scores[:, part], word_targets[:, n]) for n, part in enumerate(WORD_CLASSIFIERS)
+        no, yes = word_scores[:, EDU_START].unbind(dim=1)
+        boundaries = binary_cross_entropy_with_logits(yes - no, tensor(batch.boundary_targets))
+        tags = sum(
+            summed(word_scores[:, part], targets)
+            for part, targets in zip(WORD_CLASSIFIERS[1:], tensor(batch.tag_targets).T, strict=True)
         )
 
         splits = self.network.splits
@@ -51,4 +54,4 @@ class Objective(nn.Module):
             + cross_entropy(splits.label(chosen), tensor(batch.label_targets), reduction="sum")
             + OWN_LABEL_WEIGHT * summed(self.own_label(chosen), tensor(batch.own_labels))
         )
-        return WORD_WEIGHT * words / len(word_scores) + nodes / len(chosen)
+        return BOUNDARY_WEIGHT * boundaries + TAG_WEIGHT * tags / len(word_scores) + nodes / len(chosen)

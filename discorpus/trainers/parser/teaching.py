@@ -8,7 +8,7 @@ import pyarrow as pa
 from scipy.special import softmax
 from tqdm import tqdm
 
-from discorpus.annotators.parser.config import BEGINS, CONTINUES, WORD_TAGS
+from discorpus.annotators.parser.config import BEGINS, CONTINUES, EDU_START, WORD_TAGS
 from discorpus.annotators.parser.decoding import SplitScorer
 from discorpus.annotators.parser.encoding import word_spans
 from discorpus.annotators.parser.loading import find_model, load_parser
@@ -87,11 +87,18 @@ def _tree_row(analysis: Analysis) -> tuple:
         for node in nodes
     ]
     labels = softmax([node.label_scores for node in nodes], axis=1).ravel() if nodes else np.empty(0)
+    boundaries = softmax(analysis.word_scores[:, EDU_START], axis=1)[:, 1]
     return (
         [edu.start for edu in analysis.edus()],
+        _in_bytes(boundaries),
         [index for node in nodes for index in (node.first, node.split, node.last)],
-        *((odds * ODDS).round().astype(np.uint8) for odds in (np.concatenate([[], *splits]), labels)),
+        _in_bytes(np.concatenate([[], *splits])),
+        _in_bytes(labels),
     )
+
+
+def _in_bytes(probabilities: np.ndarray) -> np.ndarray:
+    return (probabilities * ODDS).round().astype(np.uint8)
 
 
 def _tag_row(text: str, tagged: TaggedText) -> tuple:

@@ -11,13 +11,14 @@ from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 
 from discorpus import DiscorpusError, write_tree
 from discorpus.annotators.parser.backends.torch_backend import TorchBackend, encode_edus, encode_pieces
-from discorpus.annotators.parser.encoding import TextEncoder
+from discorpus.annotators.parser.encoding import TextEncoder, word_spans
 from discorpus.annotators.parser.loading import SHIPPED, find_model, load_parser
 from discorpus.annotators.parser.parser import Parser
 from discorpus.schemas.subtrees import subtree
 from discorpus.schemas.tree import Discourse, Edu, Node
 from discorpus.trainers.parser.checkpoint import Checkpoint
 from discorpus.trainers.parser.data.examples import gold_example, roughened
+from discorpus.trainers.parser.data.lessons import lesson_example, read_lessons
 from discorpus.trainers.parser.scoring import score
 from discorpus.trainers.parser.settings import ParserSettings
 from discorpus.trainers.parser.teaching import teach
@@ -124,6 +125,16 @@ def test_a_student_learns_trees_and_tags_from_lessons(tmp_path, trained, encoder
     assert full_score(tmp_path / "student") == 100
     (tagged,) = load_parser(find_model(str(tmp_path / "student"))).tag(["dogs ran but cats slept."])
     assert tagged.lemmas == ["dog", "run", "but", "cat", "sleep", "."]
+
+
+def test_a_lesson_keeps_the_teachers_doubt_about_boundaries(tmp_path):
+    text = "We left because it rained, trying to stay dry and to find a place to eat that was open."
+    pq.write_table(pa.table({"text": [text]}), tmp_path / "texts.parquet")
+    teach([tmp_path / "texts.parquet"], tmp_path / "lessons.parquet", ["default"])
+    example = lesson_example(read_lessons([tmp_path / "lessons.parquet"]), 0)
+    odds = dict(zip((start for start, _ in word_spans(text)), example.boundary_odds, strict=True))
+    assert [start for start, chance in odds.items() if start and chance > 0.5] == list(example.edu_starts[1:])
+    assert any(0 < chance < 1 for chance in odds.values())
 
 
 def test_a_folder_of_other_files_is_not_written_into(tmp_path, treebank, encoder):

@@ -27,6 +27,8 @@ class Example:
     own_labels: np.ndarray
     """The number of each node's label in its treebank's own, finer inventory, or -1."""
     word_tags: np.ndarray | None = None
+    boundary_odds: np.ndarray | None = None
+    """For each word, a teacher's probability that it starts an EDU. Without them, `edu_starts` are sure."""
 
 
 def gold_example(discourse: Discourse, own_labels: Sequence[str], inventory: Mapping[str, int]) -> Example:
@@ -55,5 +57,5 @@ def roughened(example: Example, random: Random) -> Example:
     if random.random() < 0.6:
         share = random.choice((0.5, 1.0))
         text = _PAUSE.sub(lambda pause: " " if random.random() < share else pause[0], text)
-    # spaCy would have tagged the rough text differently.
-    return replace(example, text=text, word_tags=None)
+    # The rough text has other words, which the teachers would have judged differently.
+    return replace(example, text=text, word_tags=None, boundary_odds=None)

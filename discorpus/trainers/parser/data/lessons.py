@@ -30,8 +30,9 @@ TAG_COLUMNS = pa.schema(
 TREE_COLUMNS = pa.schema(
     {
         "edu_starts": pa.list_(pa.int32()),
+        "boundary_odds": pa.list_(pa.uint8()),  # for each word, the probability of an EDU start in 255ths
         "nodes": pa.list_(pa.int32()),  # for each node: first, split, last
-        "split_odds": pa.list_(pa.uint8()),  # for each node, each candidate split's probability in 255ths
+        "split_odds": pa.list_(pa.uint8()),  # for each node, each candidate split's probability
         "label_odds": pa.list_(pa.uint8()),  # likewise for each label
     }
 )
@@ -79,7 +80,7 @@ def has_tags(lessons: pa.Table) -> bool:
 
 
 def has_trees(lessons: pa.Table) -> bool:
-    return TREE_COLUMNS.names[0] in lessons.column_names
+    return set(TREE_COLUMNS.names) <= set(lessons.column_names)
 
 
 def lesson_example(lessons: pa.Table, row: int) -> Example:
@@ -95,6 +96,7 @@ def lesson_example(lessons: pa.Table, row: int) -> Example:
         label_targets=column("label_odds").reshape(-1, len(LABELS)) / np.float32(ODDS),
         own_labels=np.full(len(nodes), -1),
         word_tags=column("word_tags").reshape(-1, 4) if has_tags(lessons) else None,
+        boundary_odds=column("boundary_odds") / np.float32(ODDS),
     )
 
 

@@ -27,8 +27,10 @@ IGNORED = -1
 class Batch:
     encodings: list[Encoding]
     edu_words: list[np.ndarray]
-    word_targets: np.ndarray
-    """A row a word, with a column for each word classifier."""
+    boundary_targets: np.ndarray
+    """For each word, the probability that it starts an EDU."""
+    tag_targets: np.ndarray
+    """A row a word, with a column for each of the other word classifiers."""
     triples: np.ndarray
     """Every candidate split of every node, as (first, split, last) over the whole batch."""
     cells: np.ndarray
@@ -94,17 +96,14 @@ def _fill(words: float, draw: Callable[[Random], Example], random: Random) -> li
 
 def _batch(examples: Sequence[Example], encoder: TextEncoder) -> Batch:
     encodings = [encoder.encode(example.text) for example in examples]
-    edu_words, word_targets, nodes, edu_count = [], [], [], 0
+    edu_words, boundaries, tags, nodes, edu_count = [], [], [], [], 0
     for example, encoding in zip(examples, encodings, strict=True):
         word_count = len(encoding.word_ends)
         words = np.searchsorted(encoding.word_ends, example.edu_starts, side="right").clip(max=word_count - 1)
-        targets = np.full((word_count, 5), IGNORED)
-        targets[:, 0] = 0
-        targets[words, 0] = 1
-        if example.word_tags is not None:
-            targets[:, 1:] = example.word_tags
+        odds = example.boundary_odds
+        boundaries.append(np.isin(np.arange(word_count), words) if odds is None else odds)
+        tags.append(np.full((word_count, 4), IGNORED) if example.word_tags is None else example.word_tags)
         edu_words.append(words)
-        word_targets.append(targets)
         nodes.append(example.nodes + edu_count)
         edu_count += len(words)
     firsts, splits, lasts = np.concatenate(nodes).T
@@ -116,7 +115,8 @@ def _batch(examples: Sequence[Example], encoder: TextEncoder) -> Batch:
     return Batch(
         encodings,
         edu_words,
-        np.concatenate(word_targets),
+        np.concatenate(boundaries, dtype=np.float32),
+        np.concatenate(tags, dtype=np.int64),
         triples=np.stack([firsts[owners], lowest[owners] + ranks, lasts[owners]], axis=1),
         cells=np.stack([owners, ranks]),
         split_targets=np.concatenate([example.split_targets for example in examples]),
