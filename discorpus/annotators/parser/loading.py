@@ -68,8 +68,11 @@ def _fetch(name: str) -> str:
     return snapshot_download(name, allow_patterns=list(MODEL_FILES))
 
 
-def load_parser(model: Model, device: str = "cpu", threads: int = 1) -> "Parser":
-    """On a CPU, a parser that has int8 graphs runs on ONNX Runtime. Everything else runs on torch."""
+def load_parser(model: Model, device: str = "cpu", threads: int | None = None) -> "Parser":
+    """On a CPU, a parser that has int8 graphs runs on ONNX Runtime. Everything else runs on torch.
+
+    Without `threads`, the first takes one, and torch keeps the number that it has for the whole process.
+    """
     from discorpus.annotators.parser.parser import Parser
 
     try:
@@ -80,7 +83,7 @@ def load_parser(model: Model, device: str = "cpu", threads: int = 1) -> "Parser"
         raise DiscorpusError(f"Cannot load the parser in {model.folder}: {error}") from error
 
 
-def _load_backend(model: Model, device: str, threads: int) -> "Backend":
+def _load_backend(model: Model, device: str, threads: int | None) -> "Backend":
     from tokenizers import Tokenizer
 
     from discorpus.annotators.parser.encoding import TextEncoder
@@ -89,7 +92,7 @@ def _load_backend(model: Model, device: str, threads: int) -> "Backend":
     if device == "cpu" and (model.folder / GRAPH_FILES["pieces"]).exists():
         from discorpus.annotators.parser.backends.onnx_backend import OnnxBackend
 
-        return OnnxBackend(model.folder, model.config, encoder, threads)
+        return OnnxBackend(model.folder, model.config, encoder, threads or 1)
 
     require_extra("train", "torch", "transformers", "peft", "onnx")
     import torch
@@ -99,5 +102,6 @@ def _load_backend(model: Model, device: str, threads: int) -> "Backend":
     from discorpus.annotators.parser.backends.weights import load_network
 
     check_device(device)
-    torch.set_num_threads(threads)
+    if threads:
+        torch.set_num_threads(threads)
     return TorchBackend(load_network(model.folder, model.config), model.config, encoder, device)

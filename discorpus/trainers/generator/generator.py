@@ -75,10 +75,7 @@ class Generator:
 
     @cached_property
     def parser(self) -> Parser:
-        threads = torch.get_num_threads()
-        parser = load_parser(find_model(self._parser_name), str(self.device))
-        torch.set_num_threads(threads)  # A parser on torch sets it for the whole process.
-        return parser
+        return load_parser(find_model(self._parser_name), str(self.device))
 
     def plans(
         self, request: Request, count: int = 1, seed: int | None = None, predictor: str | Path | None = None

@@ -16,9 +16,9 @@ from discorpus.annotators.parser.encoding import Encoding, TextEncoder
 from discorpus.annotators.parser.parser import Reading
 
 # How much padding costs as much as one more call of the encoder.
-_PADDING_WORTH_A_CALL = {"cpu": 64, "cuda": 3500}
-# cuBLAS searches for a kernel whenever it meets a new shape.
-_LENGTH_MULTIPLE = {"cpu": 1, "cuda": 32}
+_PADDING_WORTH_A_CALL = {"cpu": 160, "cuda": 3500}
+# cuBLAS searches for a kernel, and oneDNN compiles one, whenever it meets a new shape.
+_LENGTH_MULTIPLE = 32
 
 
 def encode_pieces(
@@ -28,9 +28,10 @@ def encode_pieces(
     device = network.splits.score.weight.device
     windows = [window for encoding in encodings for window in window_inputs(encoding, config)]
     lengths = [window.shape[1] for window in windows]
+    multiple = _LENGTH_MULTIPLE if network.training or device.type == "cuda" else 1
     states, scores, places, rows = [], [], {}, 0
     for group in _similar_lengths(lengths, _PADDING_WORTH_A_CALL[device.type]):
-        longest = lengths[group[0]] + -lengths[group[0]] % _LENGTH_MULTIPLE[device.type]
+        longest = lengths[group[0]] + -lengths[group[0]] % multiple
         padded = np.zeros((3, len(group), longest), np.int64)
         for row, number in enumerate(group):
             padded[:2, row, : lengths[number]] = windows[number]
@@ -100,6 +101,10 @@ class TorchBackend:
     def __init__(self, network: Network, config: ParserConfig, encoder: TextEncoder, device: str) -> None:
         self._device = torch.device(device)
         self._network = network.to(self._device).eval()
+        self._half = half_precision(self._device.type)
+        for module in network.pieces.modules():
+            if self._half and isinstance(module, torch.nn.Linear):
+                module.to(self._half)  # Or autocast would round its weights again for every batch.
         self._config = config
         self._encoder = encoder
         self.batch_characters = 0 if self._device.type == "cpu" else 200_000
@@ -107,8 +112,7 @@ class TorchBackend:
     @torch.inference_mode()
     def read(self, texts: Sequence[str]) -> Reading:
         encodings = [self._encoder.encode(text) for text in texts]
-        half = half_precision(self._device.type)
-        with torch.autocast(self._device.type, half, enabled=half is not None):
+        with torch.autocast(self._device.type, self._half, enabled=self._half is not None):
             states, scores = encode_pieces(self._network, self._config, encodings)
         word_counts = [len(encoding.word_starts) for encoding in encodings]
 
