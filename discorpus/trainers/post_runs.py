@@ -8,8 +8,7 @@ from typing import Any
 from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.release.reader import Release
 from discorpus.trainers.evaluation.held_out import task_exclusions
-from discorpus.trainers.harness.runs import SETTINGS_FILE, Run
-from discorpus.trainers.pretrained import folder_identity
+from discorpus.trainers.harness.runs import SETTINGS_FILE, Run, model_identity
 
 # Raise this with any change to the code that alters what is learnt, so that finished runs are made again.
 VERSION = 1
@@ -27,7 +26,7 @@ def train_on_posts(
     out the posts that hold its test texts or prompts.
     """
     exclude = task_exclusions(release.path, settings.model) if exclude is None else frozenset(exclude)
-    identity = asdict(settings) | {"model": _model_identity(settings.model), "version": VERSION}
+    identity = asdict(settings) | {"model": _start(settings.model), "version": VERSION}
     if exclude:
         identity["excluded"] = fingerprint(sorted(exclude))
     run = Run.on_release(release, kind, identity)
@@ -37,8 +36,8 @@ def train_on_posts(
     return run
 
 
-def _model_identity(model: str) -> str:
-    """A hub name, a run's name, or a folder's name and contents."""
+def _start(model: str) -> str:
+    """A run is known by its name, which stands for its data and settings."""
     if (Path(model) / SETTINGS_FILE).exists():
         return Run.load(model, "generator").folder.resolve().name
-    return folder_identity(model) or model
+    return model_identity(model)

@@ -1,7 +1,6 @@
 """The pretrained models that training starts from."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -9,7 +8,6 @@ from transformers import AutoTokenizer
 
 from discorpus.annotators.hub import loading
 from discorpus.schemas.errors import DiscorpusError
-from discorpus.schemas.fingerprint import checksum, fingerprint
 
 
 def pretrained_model(name: str, load: Callable[[str], Any], wanted: str) -> tuple[Any, Any]:
@@ -28,11 +26,3 @@ def pretrained_encoder(name: str, kind: Any, example: str, **options: Any) -> tu
     if tokenizer.pad_token is None:
         raise DiscorpusError(f"'{name}' has no padding token. Give an encoder, such as {example}.")
     return model, tokenizer
-
-
-def folder_identity(model: str) -> str | None:
-    """A model's folder by its name and contents, so that new weights in it make a new run."""
-    if not (folder := Path(model)).is_dir():
-        return None
-    files = sorted(file for file in folder.iterdir() if file.is_file())
-    return f"{folder.resolve().name}@{fingerprint([checksum(file) for file in files])}"

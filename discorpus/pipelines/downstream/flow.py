@@ -16,7 +16,6 @@ from discorpus.pipelines.evaluation.api import SCORES_FILE, Evaluation
 from discorpus.pipelines.posts.flow import build_corpus
 from discorpus.pipelines.recipe import Recipe, load_recipe
 from discorpus.schemas.release.reader import open_release
-from discorpus.trainers.evaluation.trials import release_of
 from discorpus.trainers.generator.settings import Parts
 from discorpus.trainers.harness.runs import Run
 
@@ -52,7 +51,7 @@ def evaluate_run(
     runs = {"this model": Run.load(run, "generator")}
     if previous:
         runs["previous model"] = Run.load(previous, "generator")
-    data = open_release(release, "posts") if release else release_of(runs["this model"])
+    data = open_release(release, "posts") if release else runs["this model"].release()
     return str(_evaluate(Study(load_recipe(recipe), data), runs, "Evaluation").folder)
 
 

@@ -105,9 +105,9 @@ def run_texts(
     name: str, run: Run, data: str | Path | None, trial: Trial, sampling: Sampling, device: str
 ) -> Texts:
     """Written once for each set of settings, and then found in the run's folder."""
-    from discorpus.trainers.evaluation.trials import describe, release_of, write_texts
+    from discorpus.trainers.evaluation.trials import describe, write_texts
 
-    release = open_release(data, "posts") if data else release_of(run)
+    release = open_release(data, "posts") if data else run.release()
     sampling = replace(sampling, seed=trial.seed) if sampling.seed is None else sampling
     settings = describe(run, release, trial, sampling, device)
     folder = run.folder / "evaluations" / fingerprint(settings)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from discorpus.schemas.connectives.dataset import KIND, ConnectiveDataset, open_connectives
+from discorpus.schemas.connectives.dataset import ConnectiveDataset
 from discorpus.schemas.connectives.example import NONE
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.schemas.fingerprint import checksum, fingerprint
@@ -15,8 +15,8 @@ from discorpus.trainers.connectives.scoring.extraction import Extractor
 from discorpus.trainers.connectives.scoring.inventory import Inventory
 from discorpus.trainers.connectives.scoring.predictions import read_predictions
 from discorpus.trainers.connectives.scoring.scores import compare, extraction_recovery, score
-from discorpus.trainers.connectives.settings import BASELINES, MASKED_MODELS, model_identity
-from discorpus.trainers.harness.runs import Run, dataset_folder, read_json, write_json
+from discorpus.trainers.connectives.settings import BASELINES, MASKED_MODELS
+from discorpus.trainers.harness.runs import Run, dataset_folder, model_identity, read_json, write_json
 
 # Raise it whenever a model can give other outputs for the same examples, since they are kept.
 VERSION = 1
@@ -115,16 +115,3 @@ class Evaluation:
 def check_baseline(name: str) -> None:
     if name not in BASELINES:
         raise DiscorpusError(f"There is no baseline '{name}'. Choose from: {', '.join(BASELINES)}.")
-
-
-def dataset_of(run: Run) -> ConnectiveDataset:
-    """The release that a run learnt from. A later one may have its training articles in the test split."""
-    root = run.folder.resolve().parents[1]
-    for manifest in (*sorted(root.glob("releases/*/manifest.json")), *root.glob("manifest.json")):
-        dataset = open_connectives(manifest.parent)
-        if dataset.manifest.fingerprint == run.settings["data"]:
-            return dataset
-    raise DiscorpusError(
-        f"{run.folder} was trained on release {run.settings['release']}, which is not in {root}. "
-        f"Name the dataset: discorpus evaluate {KIND} DIR --run RUN."
-    )

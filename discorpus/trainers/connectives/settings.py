@@ -1,10 +1,7 @@
 """The settings of a connective generator's training run. The defaults are the paper's."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
-
-from discorpus.schemas.fingerprint import checksum, fingerprint
 
 PAPER_BASELINES = ("majority-sense", "majority", "bert", "bart")
 BASELINES = (*PAPER_BASELINES, "authors-majority-sense", "authors-majority")
@@ -27,10 +24,3 @@ class ConnectiveSettings:
     seed: int = 0
     group_by_length: bool = False
     """Batch inputs of similar length, which saves a CPU the padding."""
-
-
-def model_identity(name: str) -> str:
-    """A folder is known by its contents, wherever it lies."""
-    if not Path(name).is_dir():
-        return name
-    return fingerprint({file.name: checksum(file) for file in Path(name).iterdir() if file.is_file()})

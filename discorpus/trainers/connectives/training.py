@@ -8,9 +8,9 @@ from discorpus.schemas.connectives.dataset import KIND, ConnectiveDataset
 from discorpus.schemas.connectives.variants import SEPARATOR, Variant
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.connectives.conventions import Conventions
-from discorpus.trainers.connectives.settings import ConnectiveSettings, model_identity
+from discorpus.trainers.connectives.settings import ConnectiveSettings
 from discorpus.trainers.harness.processes import is_main_process
-from discorpus.trainers.harness.runs import Run
+from discorpus.trainers.harness.runs import Run, model_identity
 
 VERSION = 1
 IGNORED = -100

@@ -8,7 +8,6 @@ from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.prompts import prompt_key
 from discorpus.schemas.release.reader import Release, open_release
-from discorpus.trainers.evaluation.trials import release_of
 from discorpus.trainers.harness.runs import SETTINGS_FILE, Run
 
 SHARED_WORDS = 13
@@ -49,7 +48,7 @@ class HeldOut:
         while (folder / SETTINGS_FILE).exists():
             run = Run.load(folder, "generator")
             try:
-                found = self.found_in(release_of(run))
+                found = self.found_in(run.release())
             except DiscorpusError:
                 raise DiscorpusError(
                     f"{folder} may have seen the task's test texts: its release is gone. {remedy}"

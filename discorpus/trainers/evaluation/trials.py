@@ -9,8 +9,7 @@ from typing import NamedTuple
 from discorpus.annotators.parser.loading import find_model
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
-from discorpus.schemas.release.manifest import MANIFEST_FILE
-from discorpus.schemas.release.reader import Release, open_release
+from discorpus.schemas.release.reader import Release
 from discorpus.schemas.tree import Node
 from discorpus.trainers.evaluation.metrics.control import RECALL_SIZES
 from discorpus.trainers.evaluation.outputs import Output
@@ -35,20 +34,6 @@ PLANS_A_SIZE, SWEEPS, POSTS_SEARCHED = 1 / 5, 1 / 20, 100
 class Written(NamedTuple):
     outputs: list[Output]
     perplexity: Result
-
-
-def release_of(run: Run) -> Release:
-    """The release that a run was trained on."""
-    dataset = run.folder.resolve().parents[1]
-    for folder in dataset / "releases" / run.settings["release"], dataset:
-        if (folder / MANIFEST_FILE).is_file():
-            release = open_release(folder, "posts")
-            if run.settings["data"] in (release.manifest.fingerprint, *release.manifest.former_fingerprints):
-                return release
-    raise DiscorpusError(
-        f"{run.folder} was trained on release {run.settings['release']}, which is no longer beside it. "
-        "Name a dataset with --data."
-    )
 
 
 def describe(run: Run, release: Release, trial: Trial, sampling: Sampling, device: str) -> dict[str, object]:

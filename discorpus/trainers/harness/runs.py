@@ -22,8 +22,9 @@ from filelock import FileLock, Timeout
 
 from discorpus.schemas.atomic import write_text
 from discorpus.schemas.errors import DiscorpusError
-from discorpus.schemas.fingerprint import fingerprint
-from discorpus.schemas.release.reader import Release
+from discorpus.schemas.fingerprint import checksum, fingerprint
+from discorpus.schemas.release.manifest import MANIFEST_FILE
+from discorpus.schemas.release.reader import Release, open_release
 from discorpus.schemas.versions import check_format
 from discorpus.trainers.harness.processes import agreed, is_main_process, process_count
 
@@ -96,6 +97,18 @@ class Run:
     def finished(self) -> bool:
         return (self.folder / METRICS_FILE).exists()
 
+    def release(self, remedy: str = "Name a dataset with --data.") -> Release:
+        """The one that it learnt from. A later one may have its training rows in the test split."""
+        dataset, settings = self.folder.resolve().parents[1], self.settings
+        for manifest in (*sorted(dataset.glob(f"releases/*/{MANIFEST_FILE}")), *dataset.glob(MANIFEST_FILE)):
+            release = open_release(manifest.parent)
+            if settings["data"] in (release.manifest.fingerprint, *release.manifest.former_fingerprints):
+                return release
+        raise DiscorpusError(
+            f"{self.folder} was trained on release {settings['release']}, "
+            f"which is no longer beside it. {remedy}"
+        )
+
     @contextmanager
     def claimed(self) -> Iterator[bool]:
         """Hold the run's lock, after any job that has it now, and yield whether it still needs training."""
@@ -119,6 +132,14 @@ class Run:
 def dataset_folder(release: Release) -> Path:
     """Where a release's runs go. A release that was copied out on its own keeps them itself."""
     return release.path.parents[1] if release.path.parent.name == "releases" else release.path
+
+
+def model_identity(model: str) -> str:
+    """A hub name, or a folder's name and contents, so that new weights in it make a new run."""
+    if not (folder := Path(model)).is_dir():
+        return model
+    files = sorted(file for file in folder.iterdir() if file.is_file())
+    return f"{folder.resolve().name}@{fingerprint([checksum(file) for file in files])}"
 
 
 def read_json(path: Path) -> Any:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from torch.nn import Dropout
 from transformers import set_seed
 
 from discorpus.annotators.hardware import best_device
@@ -18,9 +17,9 @@ from discorpus.annotators.parser.encoding import TextEncoder
 from discorpus.annotators.parser.loading import SHIPPED, Model, find_model, load_parser
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import checksum, fingerprint
-from discorpus.trainers.harness.fitting import Optimisation, fit
+from discorpus.trainers.harness.fitting import Optimisation, fit, switch_off_dropout
 from discorpus.trainers.harness.processes import is_main_process
-from discorpus.trainers.harness.runs import Run
+from discorpus.trainers.harness.runs import Run, model_identity
 from discorpus.trainers.parser.checkpoint import Checkpoint
 from discorpus.trainers.parser.data.lessons import has_tags, has_trees, lemma_table, read_lessons
 from discorpus.trainers.parser.data.steps import Steps
@@ -29,7 +28,6 @@ from discorpus.trainers.parser.evaluation import evaluate_parser, fit_calibratio
 from discorpus.trainers.parser.objective import Objective
 from discorpus.trainers.parser.scoring import MIN_PIECE_EDUS, pieces
 from discorpus.trainers.parser.settings import ParserSettings
-from discorpus.trainers.pretrained import folder_identity
 
 
 def train_parser(
@@ -59,7 +57,7 @@ def train_parser(
     start = find_model(settings.model) if is_parser else None
     identity = {
         **asdict(settings),
-        "start": start.fingerprint if start else folder_identity(settings.model),
+        "start": start.fingerprint if start else model_identity(settings.model),
         "treebanks": fingerprint([(asdict(each.discourse), each.labels) for each in documents]),
         "lessons": lessons and checksum(lessons),
     }
@@ -133,9 +131,7 @@ def _train(
     if not lessons:  # A treebank has too few words to move their embeddings usefully.
         transformer.get_input_embeddings().requires_grad_(False)
     else:  # There are too many lessons to overfit, so dropout would only slow learning.
-        for module in transformer.modules():
-            if isinstance(module, Dropout):
-                module.p = 0.0
+        switch_off_dropout(transformer)
     in_encoder = set(transformer.parameters())
     learning = [weight for weight in objective.parameters() if weight.requires_grad]
     groups: list[dict[str, Any]] = [

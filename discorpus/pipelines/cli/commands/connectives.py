@@ -139,11 +139,12 @@ def evaluate_connectives(
 ) -> None:
     """Score a run, a baseline or any system's predictions."""
     from discorpus.schemas.connectives.dataset import KIND, open_connectives
-    from discorpus.trainers.connectives.evaluation import Evaluation, dataset_of
+    from discorpus.trainers.connectives.evaluation import Evaluation
     from discorpus.trainers.harness.runs import SETTINGS_FILE, Run
 
     is_run = (folder / SETTINGS_FILE).exists()
-    dataset = dataset_of(Run.load(folder, KIND)) if is_run else open_connectives(folder)
+    remedy = f"Name the dataset: discorpus evaluate {KIND} DIR --run RUN."
+    dataset = open_connectives(Run.load(folder, KIND).release(remedy).path if is_run else folder)
     if sum(map(bool, (is_run, run, predictions, baseline))) != 1:
         raise DiscorpusError(
             "Give one system: a RUN, or DIR with one of --predictions, --baseline and --run."
