@@ -74,4 +74,4 @@ class TrainingStream:
         examples = (example for post in sample for example in self.cutter.examples(post))
         lengths = (_room(self.layout.row(each), each.plan, self.layout) for each in examples)
         shares = sum(1 / max(self.batch_tokens // length, 1) for length in lengths)
-        return round(shares * posts / SAMPLED_POSTS) or int(bool(rows))
+        return round(shares * posts / SAMPLED_POSTS) or int(bool(shares))
