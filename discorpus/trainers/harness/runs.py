@@ -100,7 +100,9 @@ class Run:
     def release(self, remedy: str = "Name a dataset with --data.") -> Release:
         """The one that it learnt from. A later one may have its training rows in the test split."""
         dataset, settings = self.folder.resolve().parents[1], self.settings
-        for manifest in (*sorted(dataset.glob(f"releases/*/{MANIFEST_FILE}")), *dataset.glob(MANIFEST_FILE)):
+        manifests = *dataset.glob(f"releases/*/{MANIFEST_FILE}"), *dataset.glob(MANIFEST_FILE)
+        # The one that it names comes first. If that was pruned, another may have the same rows.
+        for manifest in sorted(manifests, key=lambda each: (each.parent.name != settings["release"], each)):
             release = open_release(manifest.parent)
             if settings["data"] in (release.manifest.fingerprint, *release.manifest.former_fingerprints):
                 return release
