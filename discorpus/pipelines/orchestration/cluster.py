@@ -18,6 +18,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from distributed import KilledWorker, Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
+from distributed.comm import CommClosedError
 from prefect import Task, settings
 from prefect.events.clients import NullEventsClient
 from prefect.events.worker import EventsWorker
@@ -147,13 +148,16 @@ def cluster_workers(address: str, marker: Path) -> Iterator[Workers]:
                 f"Several workers of {address} died on the same job, most likely for lack of memory. "
                 "Start them with fewer --nthreads and build again; finished work is kept."
             ) from error
-        except (CancelledError, OSError) as error:
-            if isinstance(error, OSError) and client.status == "running":
+        except Exception as error:
+            # A call in flight can fail before the client notices. Afterwards, calls fail in many ways.
+            if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
                 raise
             raise DiscorpusError(
                 f"Lost the Dask scheduler at {address}. Start it and build again; finished work is kept."
             ) from error
         finally:
             if client.status == "running":
-                with suppress(OSError):  # No job may still be writing when the folder's lock goes.
+                # No job may still be writing when the folder's lock goes. If this fails, the scheduler is
+                # gone, and its workers stop with it.
+                with suppress(Exception):
                     client.unregister_worker_plugin(processes.name)

@@ -11,6 +11,7 @@ from threading import Thread
 import psutil
 import pytest
 from distributed import Client
+from distributed.comm import CommClosedError
 from prefect.settings import PREFECT_API_URL
 
 from discorpus.pipelines.orchestration import cluster
@@ -130,6 +131,13 @@ def test_a_cluster_that_is_empty_lost_or_down_stops_the_build(tmp_path, monkeypa
             build(dump, tmp_path / "lost", dask_scheduler=address)
     with pytest.raises(DiscorpusError, match=f"Cannot reach the Dask scheduler at {address}"):
         build(dump, tmp_path / "out", dask_scheduler=address)
+
+
+def test_a_call_that_fails_before_the_client_notices_is_a_lost_scheduler(dask, tmp_path):
+    with pytest.raises(DiscorpusError, match="Lost the Dask"), cluster.cluster_workers(dask[0], tmp_path):
+        raise CommClosedError("Connection reset by peer")
+    with pytest.raises(PermissionError), cluster.cluster_workers(dask[0], tmp_path):
+        raise PermissionError
 
 
 def test_an_address_needs_a_port():
