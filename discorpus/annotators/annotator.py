@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, cast
 
 from discorpus.annotators import textrank
-from discorpus.annotators.dipo.model import PREFIX, DipoModel
+from discorpus.annotators.dipo.model import DipoModel, find_parser, load_any_parser
 from discorpus.annotators.parser.loading import Model, find_model, load_parser
 from discorpus.annotators.spacy_tagger import SpacyTagger
 from discorpus.annotators.tags import TaggedText
@@ -97,7 +97,7 @@ class Annotator:
 
     @cached_property
     def _parser_model(self) -> Model | DipoModel:
-        return DipoModel(self.parser) if self.parser.startswith(PREFIX) else find_model(self.parser)
+        return find_parser(self.parser)
 
     @cached_property
     def _tagger_model(self) -> Model | SpacyTagger:
@@ -118,11 +118,9 @@ class Annotator:
     @cached_property
     def loaded_parser(self) -> "Parser | DipoParser":
         """Its `parse(texts)` gives trees without keyphrases."""
-        if isinstance(self._parser_model, DipoModel):
-            return self._parser_model.load(self.device, self.threads)
         if self._one_pass:
             return self._tagging_parser
-        return load_parser(self._parser_model, self.device, self.threads)
+        return load_any_parser(self._parser_model, self.device, self.threads)
 
     @cached_property
     def _tagger(self) -> "Parser | SpacyTagger":

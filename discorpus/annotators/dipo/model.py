@@ -5,7 +5,7 @@ from contextlib import redirect_stdout
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from discorpus.annotators.dipo.parser import DipoParser
 from discorpus.annotators.hub import download
@@ -13,6 +13,9 @@ from discorpus.annotators.parser.loading import Model, find_model, load_parser
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.schemas.fingerprint import checksum, fingerprint
 from discorpus.schemas.relations import relation_class
+
+if TYPE_CHECKING:
+    from discorpus.annotators.parser.parser import Parser
 
 PREFIX = "dipo:"
 VERSION = 1
@@ -54,7 +57,7 @@ class DipoModel:
         edus = self.segmenter and self.segmenter.fingerprint
         return fingerprint(PREFIX, VERSION, metadata.version("dipo"), checksum(self.file), edus)
 
-    def load(self, device: str = "cpu", threads: int = 1) -> DipoParser:
+    def load(self, device: str = "cpu", threads: int | None = None) -> DipoParser:
         import torch
         from dipo.common.training import load_model_state
         from dipo.rst.parsers import PARSERS
@@ -64,7 +67,8 @@ class DipoModel:
         from discorpus.annotators.hardware import check_device
 
         check_device(device)
-        torch.set_num_threads(threads)
+        if threads:
+            torch.set_num_threads(threads)
         disable_progress_bar()  # A bar's lock is a semaphore, which a stopped worker would leave behind.
         try:
             # Older checkpoints do not name their kind, which then shows in their settings.
@@ -91,6 +95,19 @@ class DipoModel:
                 f"({type(error).__name__}). Give a {_WEIGHTS} that `dipo ... train` wrote."
             ) from error
         return checkpoint
+
+
+def find_parser(name: str) -> Model | DipoModel:
+    """One of our parsers or one of dipo's."""
+    return DipoModel(name) if name.startswith(PREFIX) else find_model(name)
+
+
+def load_any_parser(
+    model: Model | DipoModel, device: str, threads: int | None = None
+) -> "Parser | DipoParser":
+    return (
+        model.load(device, threads) if isinstance(model, DipoModel) else load_parser(model, device, threads)
+    )
 
 
 def _fetch(name: str) -> str:

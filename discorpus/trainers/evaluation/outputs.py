@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal, get_args
 
+from discorpus.annotators.dipo.model import find_parser, load_any_parser
 from discorpus.annotators.parser.loading import find_model, load_parser
 from discorpus.annotators.tags import TaggedText
 from discorpus.schemas.formats.characters import encodable
@@ -59,7 +60,7 @@ class Reader:
     """Trees come from the chosen parser. Sentences always come from the shipped one, so that they compare."""
 
     def __init__(self, parser: str = "default", device: str = "cpu") -> None:
-        self._model, self._splitter_model = find_model(parser), find_model("default")
+        self._model, self._splitter_model = find_parser(parser), find_model("default")
         self._device = device
         self.settings = {"parser": self._model.name, "parser_fingerprint": self._model.fingerprint}
         self.sentence_settings = {"sentences": self._splitter_model.fingerprint}
@@ -81,7 +82,7 @@ class Reader:
 
     @cached_property
     def _parser(self) -> Any:
-        return load_parser(self._model, self._device)
+        return load_any_parser(self._model, self._device)
 
     @cached_property
     def _splitter(self) -> Any:

@@ -12,6 +12,7 @@ from discorpus import Annotator, DiscorpusError, write_tree
 from discorpus.annotators.dipo.parser import place_tree
 from discorpus.schemas.relations import relation_class
 from discorpus.schemas.subtrees import check_discourse
+from discorpus.trainers.evaluation.outputs import Output, Reader
 from tests.schemas.tree_strategies import build, discourses
 
 WORDS = ["we", "they", "cats", "left", "ran", "won", "because", "but", ".", ","]
@@ -113,6 +114,14 @@ def test_the_tree_is_the_one_that_dipo_predicts(trained, cli):
         ["We  left ,", "because cats ran ."],
         [(0, 1, 2, "Cause", "NS")],
     )
+
+
+def test_it_can_score_a_generators_outputs(trained):
+    name = f"dipo:{trained('dmrst')}"
+    reader = Reader(name)
+    (parsed,) = reader.read([Output(TEXTS[0])])
+    assert parsed.discourse.tree == Annotator(name).annotate(TEXTS[:1])[0].tree != []
+    assert reader.settings["parser"] == "dipo:best_model.pt"
 
 
 def test_what_cannot_be_used_is_named(trained, tmp_path):

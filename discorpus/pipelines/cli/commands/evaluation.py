@@ -50,7 +50,7 @@ def evaluate_generator(
     references: Annotated[Path | None, Option(metavar="FILE", help="Files: one for each output.")] = None,
     field: Annotated[str, Option(help="Files: the key of a JSON line's text.")] = "text",
     parser: Annotated[
-        str, Option(help="Parses the outputs: default, accurate, a folder or a hub name.")
+        str, Option(help="Parses the outputs: default, accurate, a folder, a hub name or dipo:NAME.")
     ] = "default",
     order_head: Annotated[
         Path | None, Option(metavar="RUN", help="Coherence: from train order-head.")
