@@ -8,6 +8,7 @@ import pyarrow as pa
 from scipy.special import softmax
 from tqdm import tqdm
 
+from discorpus.annotators.dipo.model import PREFIX
 from discorpus.annotators.parser.config import BEGINS, CONTINUES, EDU_START, WORD_TAGS
 from discorpus.annotators.parser.decoding import SplitScorer
 from discorpus.annotators.parser.encoding import word_spans
@@ -15,6 +16,7 @@ from discorpus.annotators.parser.loading import find_model, load_parser
 from discorpus.annotators.parser.parser import Analysis, Backend, Parser, Reading
 from discorpus.annotators.spacy_tagger import SpacyTagger
 from discorpus.annotators.tags import TaggedText
+from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.parser.data.lessons import (
     ODDS,
     TAG_COLUMNS,
@@ -26,14 +28,29 @@ from discorpus.trainers.parser.data.lessons import (
 
 TAG_TEACHER = "spacy"
 TEXTS_AT_ONCE = 2000
+# Added to every length, or one doubtful word would put a fragment above any sentence.
+FRAGMENT_WORDS = 15
 
 
-def teach(sources: Sequence[Path], out: Path, teachers: Sequence[str], device: str = "cpu") -> None:
-    """Add the teachers' columns to the texts in `sources`, keeping those of earlier teachers."""
+def teach(
+    sources: Sequence[Path],
+    out: Path,
+    teachers: Sequence[str],
+    device: str = "cpu",
+    hardest: int | None = None,
+    student: str = "default",
+) -> None:
+    """Add the teachers' columns to the texts in `sources`, keeping those of earlier teachers.
+
+    With `hardest`, keep only about that many words: the texts that `student` is least sure how to segment.
+    """
     check_replaceable(out)
     out.parent.mkdir(parents=True, exist_ok=True)
     lessons = read_lessons(sources)
-    if parsers := [load_parser(find_model(name), device) for name in teachers if name != TAG_TEACHER]:
+    parsers = [_load(name, device) for name in teachers if name != TAG_TEACHER]
+    if hardest:
+        lessons = _hardest(lessons, _load(student, device), hardest)
+    if parsers:
         panel = Parser(Ensemble([parser.backend for parser in parsers]))
         lessons = _with_columns(
             lessons, TREE_COLUMNS, lambda texts: panel.analyse(texts, _tree_row, lambda _: ())
@@ -44,6 +61,15 @@ def teach(sources: Sequence[Path], out: Path, teachers: Sequence[str], device: s
             lessons, TAG_COLUMNS, lambda texts: list(map(_tag_row, texts, tagger.tag(texts)))
         )
     write_lessons(lessons, out)
+
+
+def _load(name: str, device: str) -> Parser:
+    if name.startswith(PREFIX):
+        raise DiscorpusError(
+            f"Lessons are made of probabilities, and {name} gives none. To learn from its trees, "
+            "build a corpus with it, export that as rs3, and give the files to `discorpus train parser`."
+        )
+    return load_parser(find_model(name), device)
 
 
 class Ensemble:
@@ -62,6 +88,24 @@ class Ensemble:
 
         by_text = zip(*(reading.word_scores for reading in readings), strict=True)
         return Reading(readings[0].encodings, [np.mean(scores, axis=0) for scores in by_text], scorer)
+
+
+def _hardest(lessons: pa.Table, student: Parser, words: int) -> pa.Table:
+    measured = _with_columns(
+        lessons.select(["text"]),
+        pa.schema({"words": pa.int64(), "doubt": pa.float64()}),
+        lambda texts: student.analyse(texts, _words_and_doubt, lambda _: (), trees=False),
+    )
+    order = np.argsort(-measured["doubt"].to_numpy(), kind="stable")
+    count = np.searchsorted(measured["words"].to_numpy()[order].cumsum(), words) + 1
+    return lessons.take(np.sort(order[:count]))
+
+
+def _words_and_doubt(analysis: Analysis) -> tuple[int, float]:
+    """Doubt is the number of wrong boundaries that the parser itself expects in a word."""
+    wrong = softmax(analysis.word_scores[1:, EDU_START], axis=1).min(axis=1).sum()
+    words = len(analysis.encoding.text.split())
+    return words, float(wrong) / (words + FRAGMENT_WORDS)
 
 
 def _with_columns(

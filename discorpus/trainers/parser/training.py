@@ -29,6 +29,9 @@ from discorpus.trainers.parser.objective import Objective
 from discorpus.trainers.parser.scoring import MIN_PIECE_EDUS, pieces
 from discorpus.trainers.parser.settings import ParserSettings
 
+# Raise this with any change to the code that alters what is learnt, so that finished runs are made again.
+VERSION = 1
+
 
 def train_parser(
     treebanks: Sequence[Path],
@@ -60,6 +63,7 @@ def train_parser(
         "start": start.fingerprint if start else model_identity(settings.model),
         "treebanks": fingerprint([(asdict(each.discourse), each.labels) for each in documents]),
         "lessons": lessons and checksum(lessons),
+        "version": VERSION,
     }
     run = Run.open(out, "parser", identity)
     with run.claimed() as unfinished:

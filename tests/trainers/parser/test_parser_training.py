@@ -137,6 +137,19 @@ def test_a_lesson_keeps_the_teachers_doubt_about_boundaries(tmp_path):
     assert any(0 < chance < 1 for chance in odds.values())
 
 
+def test_only_the_texts_that_the_student_doubts_are_taught(tmp_path, cli):
+    hard = "We left trying to stay dry and to find a place to eat that was open as we had planned to do."
+    texts = ["The cat sat on the mat.", hard, "Paris is the capital of France."]
+    pq.write_table(pa.table({"text": texts}), source := tmp_path / "texts.parquet")
+    lessons = tmp_path / "lessons.parquet"
+    cli("teach", source, "--out", lessons, "--teacher", "default", "--hardest", len(hard.split()))
+    assert read_lessons([lessons])["text"].to_pylist() == [hard]
+    teach([source], lessons, ["default"], hardest=1000)
+    assert read_lessons([lessons])["text"].to_pylist() == texts
+    with pytest.raises(DiscorpusError, match="dipo:some/model gives none"):
+        teach([source], lessons, ["dipo:some/model"])
+
+
 def test_a_folder_of_other_files_is_not_written_into(tmp_path, treebank, encoder):
     (tmp_path / "tokenizer.json").write_text("mine")
     with pytest.raises(DiscorpusError, match="empty or new folder"):

@@ -91,10 +91,15 @@ def teach(
     teacher: Annotated[
         list[str], Option(help="A parser for trees (several are averaged), or spacy for tags.")
     ],
+    hardest: Annotated[
+        int | None,
+        Option(min=1, metavar="WORDS", help="Keep this many words: the texts that the student doubts most."),
+    ] = None,
+    student: Annotated[str, Option(help="The parser whose doubt --hardest follows.")] = "default",
     device: Device = "cpu",
 ) -> None:
     """Have teachers label texts, as lessons for `train parser --lessons`."""
     from discorpus.trainers.parser import teaching
 
-    teaching.teach(texts, out, teacher, device)
+    teaching.teach(texts, out, teacher, device, hardest, student)
     print(out)
