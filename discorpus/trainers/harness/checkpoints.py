@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from transformers import TrainerCallback
 
-from discorpus.trainers.harness.processes import agreed, is_main_process, process_count
+from discorpus.trainers.harness.processes import agreed, is_main_process, process_count, wait_for_all
 
 # Trainer does not write checkpoints atomically, so we mark each one after it has.
 WHOLE_MARK = "whole"
@@ -70,8 +70,7 @@ class TimedCheckpoints(TrainerCallback):
             control.should_save = agreed(time.monotonic() - self._saved_at > self._seconds)
 
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        if process_count() > 1:
-            torch.distributed.barrier()  # Each process writes its own random state.
+        wait_for_all()  # Each process writes its own random state.
         if is_main_process():
             checkpoint = Path(args.output_dir) / f"checkpoint-{state.global_step}"
             self._best.save(checkpoint)

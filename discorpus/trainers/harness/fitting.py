@@ -12,7 +12,7 @@ from transformers import Adafactor, Trainer, TrainingArguments
 from discorpus.annotators.hardware import best_device, half_precision
 from discorpus.trainers.harness.checkpoints import BestWeights, TimedCheckpoints, last_whole_checkpoint
 from discorpus.trainers.harness.memory import recycled_memory
-from discorpus.trainers.harness.processes import process_count
+from discorpus.trainers.harness.processes import process_count, wait_for_all
 from discorpus.trainers.harness.runs import Run
 from discorpus.trainers.harness.sampling import Passes, SimilarLengths
 
@@ -100,6 +100,7 @@ def fit(
     memory = recycled_memory() if best_device() == "cpu" else nullcontext()
     with memory, redirect_stdout(sys.stderr):  # Standard output is for results.
         result = trainer.train(resume_from_checkpoint=last and str(last))
+    wait_for_all()  # Each process ends by listing the checkpoints, whose folder `Run.finish` removes.
     trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)  # Or it would stay in mixed precision.
     figures = {"steps": result.global_step, "device": best_device(), "processes": process_count()}
     if best.history:

@@ -27,12 +27,23 @@ def agreed(value: Value) -> Value:
     return broadcast_object_list([value])[0]
 
 
+def wait_for_all() -> None:
+    """Return once every process has called this."""
+    if process_count() > 1:
+        import torch
+
+        _join_group()
+        torch.distributed.barrier()
+
+
 @cache
 def _join_group() -> None:
-    import torch
+    # Imported later, its default arguments would keep the group and its threads alive.
+    import torch.distributed.nn
     from accelerate import PartialState
 
     from discorpus.annotators.hardware import best_device
 
     PartialState(cpu=best_device() == "cpu")
-    atexit.register(torch.distributed.destroy_process_group)  # torch asks for it before a process ends.
+    # A thread of the group that frees a tensor while Python shuts down aborts the process.
+    atexit.register(torch.distributed.destroy_process_group)

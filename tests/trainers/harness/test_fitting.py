@@ -11,6 +11,18 @@ from discorpus.trainers.harness import fitting
 from discorpus.trainers.harness.fitting import Optimisation, fit
 from discorpus.trainers.harness.runs import Run
 
+TWO_ON_LOOPBACK = ("--nproc-per-node=2", "--standalone", "--local-addr=127.0.0.1")
+LAUNCH = (sys.executable, "-m", "torch.distributed.run", *TWO_ON_LOOPBACK)
+JOINS_FIRST = """
+import atexit, os, weakref
+import torch
+from discorpus.trainers.harness.processes import agreed
+atexit.register(lambda: group() is None or os._exit(1))  # The first to be registered runs last.
+agreed(True)
+group = weakref.ref(torch.distributed.group.WORLD)
+import discorpus.trainers.harness.fitting
+"""
+
 
 class Level(torch.nn.Module):
     """Learns the mean of its examples."""
@@ -110,8 +122,7 @@ def test_a_second_job_waits_and_finds_the_run_finished(run):
 
 
 def test_two_processes_share_a_stream(tmp_path):
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone"]
-    subprocess.run([*launch, "--local-addr=127.0.0.1", __file__, tmp_path], check=True, timeout=120)
+    subprocess.run([*LAUNCH, __file__, tmp_path], check=True, timeout=300)
     (folder,) = (tmp_path / "runs").iterdir()
     run = Run.load(folder)
     assert run.settings["processes"] == 2
@@ -119,9 +130,23 @@ def test_two_processes_share_a_stream(tmp_path):
     assert json.loads((folder / "metrics.json").read_text())["best"]["step"] == 25
 
 
+def test_the_group_ends_with_the_process_even_if_it_was_joined_before_trainer_was_imported(tmp_path):
+    (tmp_path / "late.py").write_text(JOINS_FIRST)
+    subprocess.run([*LAUNCH, tmp_path / "late.py"], check=True, timeout=300)
+
+
 if __name__ == "__main__":
+    import time
     from pathlib import Path
 
+    from discorpus.trainers.harness.processes import is_main_process
+
+    def lag(*_, **__):
+        time.sleep(1)
+        assert shared.checkpoints.exists(), "the main process finished the run while another still trained"
+
+    if not is_main_process():
+        fitting.TimedCheckpoints.on_train_end = lag
     fitting.CHECKPOINT_SECONDS = 0
     shared, level = Run.open(Path(sys.argv[1]), "level", {}), Level()
     with shared.claimed():
