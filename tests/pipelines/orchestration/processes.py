@@ -1,5 +1,7 @@
 """Real servers and workers for tests, on loopback, of which none is left behind."""
 
+import itertools
+import os
 import socket
 import subprocess
 import sys
@@ -8,10 +10,16 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
+# A server takes seconds to bind its port. These are below those that the kernel could meanwhile give to
+# another, and each test process has its own.
+_PORTS = itertools.count(20_000 + os.getpid() % 500 * 20)
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    for port in itertools.islice(_PORTS, 100):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("no free port")
 
 
 def wait_until(condition, seconds=120, every=0.1):

@@ -3,7 +3,7 @@
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from socketserver import TCPServer
 from threading import Thread
@@ -15,10 +15,12 @@ from distributed.comm import CommClosedError
 from prefect.settings import PREFECT_API_URL
 
 from discorpus.pipelines.orchestration import cluster
+from discorpus.pipelines.posts.annotation import cache
 from discorpus.pipelines.posts.api import build
 from discorpus.pipelines.recipe import load_recipe
 from discorpus.schemas.errors import DiscorpusError
 from tests.pipelines.orchestration.processes import free_port, is_gone, running, wait_until
+from tests.pipelines.posts.hanging import hanging_once, hung_process
 from tests.pipelines.posts.made_up import rows, threads, write
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -42,14 +44,15 @@ def dask(tmp_path_factory):
             yield address, client
 
 
-def busy_workers(client):
-    pids = client.run(os.getpid)
-    return [psutil.Process(pids[name]) for name, keys in client.processing().items() if keys]
+def runs_jobs(process):
+    with suppress(psutil.NoSuchProcess):  # It can end between the two questions.
+        return not is_gone(process) and "LokyProcess" in " ".join(process.cmdline())
+    return False
 
 
 def job_processes(client):
     children = (child for pid in client.run(os.getpid).values() for child in psutil.Process(pid).children())
-    return [child for child in children if not is_gone(child) and "LokyProcess" in " ".join(child.cmdline())]
+    return list(filter(runs_jobs, children))
 
 
 @pytest.fixture
@@ -64,7 +67,9 @@ def calls_to_prefect(monkeypatch):
         stand_in.shutdown()
 
 
-def test_a_worker_is_killed_and_the_rows_are_those_of_one_machine(dask, tmp_path, calls_to_prefect):
+def test_a_worker_is_killed_and_the_rows_are_those_of_one_machine(
+    dask, tmp_path, calls_to_prefect, monkeypatch
+):
     address, client = dask
     dump = write(tmp_path / "dump.jsonl", threads(150))
     calm = build(dump, tmp_path / "calm", workers=1, shard_rows=20)
@@ -72,17 +77,20 @@ def test_a_worker_is_killed_and_the_rows_are_those_of_one_machine(dask, tmp_path
     for name in "salt", "lock":
         shutil.copy(tmp_path / "calm/private" / name, tmp_path / "out/private")
     before = set(client.nthreads())
+    monkeypatch.setattr(cache, "annotate_texts", hanging_once(tmp_path / "hung", after_files=1))
 
     def kill_one():
-        wait_until(lambda: any(tmp_path.glob("out/private/annotations/*/*/*.parquet")), every=0.01)
-        wait_until(partial(busy_workers, client), every=0.01)[0].kill()
-        return len(list(tmp_path.glob("out/private/annotations/*/*/*.parquet")))
+        worker = hung_process(tmp_path / "hung").parent()
+        done = len(list(tmp_path.glob("out/private/annotations/*/*/*.parquet")))
+        worker.kill()
+        return done
 
     with ThreadPoolExecutor() as background:
         jobs_done = background.submit(kill_one)
         result = build(dump, tmp_path / "out", dask_scheduler=address, shard_rows=20)
 
-    assert 0 < jobs_done.result() < 15, "the kill must fall within annotation"
+    jobs = len(list(tmp_path.glob("calm/private/annotations/*/*/*.parquet")))
+    assert 0 < jobs_done.result() < jobs == 15, "the kill must fall within annotation"
     assert len(before - set(client.nthreads())) == 1
     assert list(rows(result.corpus).items()) == list(rows(calm.corpus).items())
     assert result.corpus.manifest.inputs == calm.corpus.manifest.inputs
@@ -123,12 +131,12 @@ def test_a_cluster_that_is_empty_lost_or_down_stops_the_build(tmp_path, monkeypa
             with pytest.raises(DiscorpusError, match="has had no workers for 1 seconds"):
                 build(dump, tmp_path / "out", dask_scheduler=address)
 
-        monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)
         with ThreadPoolExecutor() as background, pytest.raises(DiscorpusError, match="Lost the Dask"):
             background.submit(
                 lambda: wait_until(lambda: any(tmp_path.glob("lost/private/salt")))
             ).add_done_callback(lambda _: process.kill())
             build(dump, tmp_path / "lost", dask_scheduler=address)
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)  # Only now: a live scheduler can be slower to answer.
     with pytest.raises(DiscorpusError, match=f"Cannot reach the Dask scheduler at {address}"):
         build(dump, tmp_path / "out", dask_scheduler=address)
 

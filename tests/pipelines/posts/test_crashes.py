@@ -16,6 +16,7 @@ from discorpus.pipelines.posts.forgetting.request import forget
 from discorpus.pipelines.storage.history.upkeep import find_damage
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
+from tests.pipelines.posts.hanging import hung_process
 from tests.pipelines.posts.made_up import DAY, JANUARY, dropped, post, rows, threads, write
 
 ROUNDS = int(os.environ.get("DISCORPUS_KILL_ROUNDS", 4))
@@ -28,10 +29,17 @@ PHASES = {
     "read": ("private/scratch/*", 0.5),
     "write": ("private/scratch/*/train/*.parquet", 0.05),
 }
+WITH_A_HANGING_JOB = """
+from discorpus.pipelines.cli.main import main
+from discorpus.pipelines.posts.annotation import cache
+from tests.pipelines.posts.hanging import hanging_once
+cache.annotate_texts = hanging_once({link!r}, {after_files})
+main()
+"""
 
 
-def start(*arguments, **options):
-    command = [sys.executable, "-m", "discorpus", *map(str, arguments)]
+def start(*arguments, program=("-m", "discorpus"), **options):
+    command = [sys.executable, *program, *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options)
 
 
@@ -92,8 +100,9 @@ def test_a_killed_command_finishes_with_the_rows_of_an_undisturbed_one(build, re
     if is_forget:
         forget(root, subreddits=["sub0"], authors=["writer_1"])
     else:
-        counts = build(shard_rows=8).corpus.manifest.counts
-        assert phase != "annotate" or counts.annotated < 60 or process.returncode == 0
+        result = build(shard_rows=8)
+        # The kill can also fall between publishing and the exit, which leaves nothing to do.
+        assert phase != "annotate" or not result.is_new or result.corpus.manifest.counts.annotated < 60
     assert all_rows(root) == all_rows(calm)
 
 
@@ -105,11 +114,10 @@ def is_alive(process):
 
 def test_a_dead_worker_is_replaced_and_a_second_build_is_refused(build, refresh, tmp_path):
     build(out="calm", shard_rows=8)
-    with start(*refresh) as process:
-        wait_for_more(tmp_path / "out", PHASES["annotate"][0], process)
-        children = psutil.Process(process.pid).children()
-        [worker] = [child for child in children if "popen_loky" in " ".join(child.cmdline())]
-        worker.suspend()
+    cached = len(list((tmp_path / "out").glob(PHASES["annotate"][0])))
+    script = WITH_A_HANGING_JOB.format(link=str(tmp_path / "hung"), after_files=cached + 1)
+    with start(*refresh, program=("-c", script)) as process:
+        worker = hung_process(tmp_path / "hung")
         try:
             with pytest.raises(DiscorpusError, match="another discorpus command"):
                 build()

@@ -36,10 +36,8 @@ class Server:
         flows = {each["id"]: each["name"] for each in self.all("flows")}
         return {flows[each["flow_id"]]: each for each in self.all("deployments")}
 
-    def start(self, flow, **parameters):
-        return self.post(
-            f"deployments/{self.deployments()[flow]['id']}/create_flow_run", parameters=parameters
-        )
+    def start(self, flow, **body):
+        return self.post(f"deployments/{self.deployments()[flow]['id']}/create_flow_run", **body)
 
     def emit(self, event):
         stamped = event | {"id": str(uuid4()), "occurred": datetime.now(UTC).isoformat()}

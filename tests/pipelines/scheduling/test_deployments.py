@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -100,9 +101,9 @@ def test_a_dump_gives_one_refresh_one_training_run_and_one_evaluation(server, ho
 
 
 def test_a_repeated_event_trains_nothing(server, home):
-    [event] = server.post("events/filter", filter={"event": {"name": ["discorpus.release.published"]}})[
-        "events"
-    ]
+    published = {"event": {"name": ["discorpus.release.published"]}}
+    # Triggers see an event at once, but it is stored later, in a batch.
+    [event] = wait_until(lambda: server.post("events/filter", filter=published)["events"])
     server.emit({key: event[key] for key in ("event", "resource", "payload")})
     assert server.settled(train=2)["train"] == ["Completed", "Skipped"]
     assert len(list((home / "My corpus/runs").iterdir())) == 1
@@ -111,9 +112,13 @@ def test_a_repeated_event_trains_nothing(server, home):
 def test_a_lost_event_is_made_good_and_the_previous_model_is_scored_too(server, home):
     write(home / "dumps/february.jsonl", threads(20, start=100))
     release = build(config=home / "recipe.toml").corpus  # Under a temporary server, which drops events.
-    server.start("refresh")
-    wait_until(lambda: server.states()["refresh"][-1]["type"] != "SCHEDULED")
-    server.start("refresh")  # It would overlap.
+    # The first is held back, or it could end before the worker next asks for runs.
+    held = ["sh", "-c", 'until [ -e "$0" ]; do sleep 0.1; done; exec "$@"', str(home / "go")]
+    command = shlex.join([*held, sys.executable, "-m", "prefect.engine"])
+    for body in {"job_variables": {"command": command}}, {}:
+        server.start("refresh", **body)
+        wait_until(lambda: server.states()["refresh"][-1]["type"] != "SCHEDULED")
+    (home / "go").touch()
     assert server.settled(evaluate=2) == {
         "refresh": ["Completed", "Completed", "Cancelled"],
         "train": ["Completed", "Skipped", "Completed"],

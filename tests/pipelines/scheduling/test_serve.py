@@ -36,7 +36,8 @@ def serving(recipe, port):
 
 def test_serve_is_private_leaves_nothing_behind_and_recovers_from_a_kill(tmp_path, cli):
     recipe, port = tmp_path / "recipe.toml", free_port()
-    recipe.write_text(f'sources = "{ARTICLES}"\nout = "out"\n[connectives]')
+    # A scheduled refresh that fell within the test would take the only slot.
+    recipe.write_text(f'sources = "{ARTICLES}"\nout = "out"\nschedule.cron = "0 3 29 2 *"\n[connectives]')
     with serving(recipe, port) as (command, server):
         wait_until(lambda: server.states()["refresh"][0]["type"] in ("PENDING", "RUNNING"))
         children = wait_until(lambda: len(found := psutil.Process(command.pid).children(True)) > 2 and found)
