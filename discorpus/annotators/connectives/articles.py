@@ -26,8 +26,11 @@ def find_articles(paths: Sequence[Path]) -> list[Article]:
     for path in paths:
         if not path.exists():
             raise DiscorpusError(f"{path} does not exist. Give the folder of a corpus laid out as {LAYOUT}.")
-        files = list(_files(Path(os.path.abspath(path))))  # noqa: PTH100  (links keep their names)
+        top = Path(os.path.abspath(path))  # noqa: PTH100  (links keep their names)
+        files = list(_files(top))
         found = [article for file in files if (article := _article(file))]
+        # A folder above a whole corpus may be called "ann" by chance.
+        found = [article for article in found if article.raw.is_relative_to(top)] or found
         if not found:
             for file in files[:2000]:
                 with file.open("rb") as stream:

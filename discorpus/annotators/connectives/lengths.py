@@ -5,11 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from discorpus.annotators.hub import load_tokenizer
+from discorpus.annotators.parser.config import TOKENIZER_FILE
+from discorpus.annotators.parser.loading import SHIPPED
 from discorpus.schemas.connectives.example import Example
 from discorpus.schemas.connectives.variants import SEPARATOR, Variant
 
 _LONGEST_INPUTS = (Variant(), Variant(unstripped=True))
 _MARKS = 2  # for the start and the end
+# BART's vocabulary is RoBERTa's, which comes with the accurate parser.
+_SHIPPED = {"facebook/bart-base": SHIPPED["accurate"] / TOKENIZER_FILE}
 
 
 class LengthLimit:
@@ -18,7 +22,7 @@ class LengthLimit:
 
     def admits(self, example: Example) -> bool:
         texts = (example.target, *(variant.input(example) for variant in _LONGEST_INPUTS))
-        # A token is at least a byte, so short texts need no tokeniser, and a small corpus no download.
+        # A token is at least a byte, so short texts need no tokeniser.
         return all(
             len(text.encode()) + _MARKS <= self._tokens or len(self._tokenizer.encode(text)) <= self._tokens
             for text in texts
@@ -32,7 +36,7 @@ class LengthLimit:
             "It measures long examples. Check the network or, under [connectives] in a recipe, set tokenizer "
             "to a tokenizer.json file or raise max_tokens."
         )
-        file = Path(self._name)
+        file = _SHIPPED.get(self._name, Path(self._name))
         tokenizer = load_tokenizer(self._name, file if file.is_file() else None, remedy)
         tokenizer.add_special_tokens([AddedToken(SEPARATOR, lstrip=True)])
         return tokenizer

@@ -66,11 +66,12 @@ def read_raw(article: Article, first_line: int, encoding: str | None = None) -> 
     data = article.raw.read_bytes()
     is_pdtb = data.removeprefix(codecs.BOM_UTF8).startswith(b".START") or article.name.startswith("wsj_")
     remedy = "Restore the corpus's own file, or set encoding under [connectives] in a recipe."
-    if is_pdtb and not encoding and not data.isascii():
+    # Any bytes are valid Latin-1. Naming it for the PDTB is the way past this check.
+    if (not encoding if is_pdtb else encoding == "latin-1") and not data.isascii():
         with suppress(UnicodeDecodeError):
             data.decode("utf-8")
             raise DiscorpusError(
-                f"{place} points into {article.raw}, whose encoding is UTF-8; the PDTB's is Latin-1. {remedy}"
+                f"{place} points into {article.raw}, whose encoding is UTF-8, not Latin-1. {remedy}"
             )
     encoding = encoding or ("latin-1" if is_pdtb else "utf-8")
     try:

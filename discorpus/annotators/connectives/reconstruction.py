@@ -27,7 +27,7 @@ from discorpus.schemas.connectives.example import (
 )
 from discorpus.schemas.connectives.senses import CLASSES, at_depth
 
-VERSION = 1
+VERSION = 2
 
 
 class Dropped(NamedTuple):

@@ -21,7 +21,11 @@ def split_by_hash(examples: Sequence[Example], shares: Shares, seed: int) -> lis
     first = max(1, min(first, len(articles) - 2))
     second = max(first, min(max(second, first + 1), len(articles) - 1))
     cuts = pairwise((0, first, second, len(articles)))
-    return [[example for article in articles[start:end] for example in article] for start, end in cuts]
+    splits = [[example for article in articles[start:end] for example in article] for start, end in cuts]
+    # With a few articles of very different sizes, the largest part must still go to the largest share.
+    largest, wanted = splits.index(max(splits, key=len)), shares.index(max(shares))
+    splits[largest], splits[wanted] = splits[wanted], splits[largest]
+    return splits
 
 
 def split_as_paper(examples: Sequence[Example], shares: Shares) -> list[list[Example]]:

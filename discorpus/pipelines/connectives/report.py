@@ -41,13 +41,19 @@ def experiment_page(results: dict[str, Any]) -> str:
     )
 
 
+def _grid(title: str, matches: dict[str, float], unstripped: bool) -> str:
+    if not any(Variant.named(name).unstripped == unstripped for name in matches):
+        return ""
+    rows = [
+        [row, *(matches.get(Variant(sense, *column, unstripped).name) for column in COLUMNS.values())]  # type: ignore[arg-type]
+        for row, sense in ROWS.items()
+    ]
+    return table(title, ["Sense", *COLUMNS], rows, "A dash marks a variant that was not run.")
+
+
 def _matches(results: dict[str, Any], systems: list[Scores]) -> Section:
     first = systems[0]
     matches = {each["system"]: each["match"] for each in results["models"]}
-    grid = [
-        [row, *(matches.get(Variant(sense, *column).name) for column in COLUMNS.values())]  # type: ignore[arg-type]
-        for row, sense in ROWS.items()
-    ]
     measures = [(kind, measure) for kind in KINDS for measure in ("precision", "recall", "f1")]
     return section(
         "Match",
@@ -64,9 +70,8 @@ def _matches(results: dict[str, Any], systems: list[Scores]) -> Section:
             {"Match": [each["match"] for each in systems]},
             horizontal=True,
         ),
-        table("Match by variant", ["Sense", *COLUMNS], grid, "A dash marks a variant that was not run.")
-        if matches
-        else "",
+        _grid("Match by variant", matches, unstripped=False),
+        _grid("Match by variant, unstripped", matches, unstripped=True),
         _by_system(
             "Match by class",
             systems,

@@ -27,6 +27,8 @@ class Conventions:
     """An argument includes its full stop, as in GDTB. In the PDTB, the stop is context."""
     with_comma: list[str]
     """Connectives that a comma usually follows."""
+    within_sentences: list[str]
+    """Connectives that seldom start a sentence when they stand between their arguments."""
     common_words: list[str]
     """Words that are mostly written in lower case, and so are no names."""
 
@@ -37,6 +39,8 @@ class Conventions:
         commas = Counter(
             each.connective for each in examples if each.target[each.slot_end :].lstrip()[:1] == ","
         )
+        between = [each for each in examples if each.explicit and each.order == "12"]
+        written = Counter(each.target[each.slot_start : each.slot_end] for each in between)
         inner = Counter(word for each in examples for word in re.findall(r"(?<=[\w,] )\w+", each.target))
         return cls(
             connectives=sorted(Inventory(dataset.examples()).connectives),
@@ -44,6 +48,7 @@ class Conventions:
             tokenised=mean(each.target[-2:-1] == " " for each in examples) > 0.5,
             stops_in_arguments=mean(each.arg2.endswith(STOPS) for each in examples) > 0.25,
             with_comma=sorted(name for name, count in uses.items() if commas[name] > count / 2),
+            within_sentences=sorted(name for name in uses if written[name] > 9 * written[_capitalised(name)]),
             common_words=sorted(
                 word for word in inner if word.islower() and inner[word] > inner[word.title()]
             ),
@@ -76,6 +81,8 @@ class Conventions:
         opening = connective + "," * (connective in self.with_comma)
         if leads:
             return _capitalised(f"{opening} {self._inner(first.rstrip('.'))}, {self._inner(later)}")
+        if first.endswith(".") and connective in self.within_sentences:
+            return _capitalised(f"{first.removesuffix('.')} {opening} {self._inner(later)}")
         if first.endswith(STOPS) or connective in self.with_comma:
             return _capitalised(f"{as_sentence(first)} {_capitalised(opening)} {self._inner(later)}")
         return _capitalised(f"{earlier} {opening} {self._inner(later)}")

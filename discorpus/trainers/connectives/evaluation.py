@@ -9,6 +9,7 @@ from discorpus.schemas.connectives.dataset import ConnectiveDataset
 from discorpus.schemas.connectives.example import NONE
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.schemas.fingerprint import checksum, fingerprint
+from discorpus.schemas.release.manifest import SPLITS
 from discorpus.trainers.connectives.generator import ConnectiveGenerator
 from discorpus.trainers.connectives.majorities import majority
 from discorpus.trainers.connectives.scoring.extraction import Extractor
@@ -16,6 +17,7 @@ from discorpus.trainers.connectives.scoring.inventory import Inventory
 from discorpus.trainers.connectives.scoring.predictions import read_predictions
 from discorpus.trainers.connectives.scoring.scores import compare, extraction_recovery, score
 from discorpus.trainers.connectives.settings import BASELINES, MASKED_MODELS
+from discorpus.trainers.connectives.training import ARTICLES_FILE
 from discorpus.trainers.harness.runs import Run, dataset_folder, model_identity, read_json, write_json
 
 # Raise it whenever a model can give other outputs for the same examples, since they are kept.
@@ -46,6 +48,7 @@ class Evaluation:
         )
 
     def of_run(self, run: Run) -> System:
+        self._check_unseen(run)
         generator = ConnectiveGenerator(run.folder)
         outputs = self._kept(run.folder, lambda: generator.outputs(self.examples))
         extractor = Extractor(self.inventory.connectives)
@@ -92,6 +95,18 @@ class Evaluation:
             | ({"output": system.outputs[at]} if system.outputs else {})
             for at, example in enumerate(self.examples)
         ]
+
+    def _check_unseen(self, run: Run) -> None:
+        if run.learnt_from(self.dataset):
+            return
+        articles = read_json(run.folder / ARTICLES_FILE)
+        learnt = {name for split in SPLITS[: SPLITS.index(self.split)] for name in articles[split]}
+        if seen := sum(each.article in learnt for each in self.examples):
+            raise DiscorpusError(
+                f"{run.folder} learnt from the articles of {seen:,} of the {len(self.examples):,} "
+                f"{self.split} examples in {self.dataset.path}. Train on this release, or give the folder "
+                f"of the run's own, releases/{run.settings['release']}."
+            )
 
     def _fillings(self, baseline: str, model: str) -> list[str]:
         require_extra("train", "torch", "transformers")

@@ -6,6 +6,7 @@ import torch
 from transformers import AutoModelForMaskedLM
 
 from discorpus.schemas.connectives.example import Example
+from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.connectives.scoring.extraction import words
 from discorpus.trainers.connectives.seq2seq import Checkpoint
 
@@ -56,6 +57,8 @@ def filling(written: str, after_mask: str) -> str:
 def _masked(checkpoint: Checkpoint, examples: Sequence[Example]) -> list[list[int]]:
     """A text too long for the model is cut to a window around its mask."""
     tokenizer, inputs = checkpoint.tokenizer, []
+    if tokenizer.mask_token_id is None:
+        raise DiscorpusError(f"{tokenizer.name_or_path} has no mask token. Give a model like BERT or BART.")
     room = checkpoint.positions - 2 - FILL_TOKENS
     for example in examples:
         before = checkpoint.as_text(example.target[: example.slot_start].rstrip())

@@ -7,12 +7,14 @@ from typing import Any
 from discorpus.schemas.connectives.dataset import KIND, ConnectiveDataset
 from discorpus.schemas.connectives.variants import SEPARATOR, Variant
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.release.manifest import SPLITS
 from discorpus.trainers.connectives.conventions import Conventions
 from discorpus.trainers.connectives.settings import ConnectiveSettings
 from discorpus.trainers.harness.processes import is_main_process
-from discorpus.trainers.harness.runs import Run, model_identity
+from discorpus.trainers.harness.runs import Run, model_identity, write_json
 
-VERSION = 1
+VERSION = 2
+ARTICLES_FILE = "articles.json"
 IGNORED = -100
 
 
@@ -83,4 +85,6 @@ def _train(
         model.save_pretrained(run.folder)
         tokenizer.save_pretrained(run.folder)
         Conventions.of(dataset).write(run.folder)
+        articles = {split: sorted({each.article for each in dataset.examples(split)}) for split in SPLITS}
+        write_json(run.folder / ARTICLES_FILE, articles)
     return figures

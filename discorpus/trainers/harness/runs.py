@@ -45,6 +45,11 @@ class Run:
 
         `notes` are stored with them, but do not name the run.
         """
+        # The command line gives 4.0 epochs where Python gives 4, and they are one run.
+        settings = {
+            key: int(value) if isinstance(value, float) and value.is_integer() else value
+            for key, value in settings.items()
+        }
         if process_count() > 1:  # Each process adds a batch to every step.
             settings = {**settings, "processes": process_count()}
         run = cls(workspace / "runs" / f"{kind}-{fingerprint(settings)}")
@@ -97,14 +102,16 @@ class Run:
     def finished(self) -> bool:
         return (self.folder / METRICS_FILE).exists()
 
+    def learnt_from(self, release: Release) -> bool:
+        return self.settings["data"] in (release.manifest.fingerprint, *release.manifest.former_fingerprints)
+
     def release(self, remedy: str = "Name a dataset with --data.") -> Release:
         """The one that it learnt from. A later one may have its training rows in the test split."""
         dataset, settings = self.folder.resolve().parents[1], self.settings
         manifests = *dataset.glob(f"releases/*/{MANIFEST_FILE}"), *dataset.glob(MANIFEST_FILE)
         # The one that it names comes first. If that was pruned, another may have the same rows.
         for manifest in sorted(manifests, key=lambda each: (each.parent.name != settings["release"], each)):
-            release = open_release(manifest.parent)
-            if settings["data"] in (release.manifest.fingerprint, *release.manifest.former_fingerprints):
+            if self.learnt_from(release := open_release(manifest.parent)):
                 return release
         raise DiscorpusError(
             f"{self.folder} was trained on release {settings['release']}, "
@@ -127,6 +134,8 @@ class Run:
     def finish(self, metrics: Mapping[str, Any]) -> None:
         """Call it once the model is saved: the metrics mark the run as finished, and its checkpoints go."""
         if is_main_process():
+            for weights in self.folder.rglob("*.safetensors"):  # The library lets only their owner read them.
+                shutil.copymode(self.folder / SETTINGS_FILE, weights)
             write_json(self.folder / METRICS_FILE, metrics)
             shutil.rmtree(self.checkpoints, ignore_errors=True)
 

@@ -141,6 +141,26 @@ def test_links_back_to_a_folder_above_are_not_followed(tmp_path):
     assert [each.name for each in find_articles([tmp_path])] == ["a"]
 
 
+def test_a_folder_above_the_corpus_may_be_called_ann(tmp_path):
+    write_article(corpus := tmp_path / "ann" / "pdtb", "a", SALES, [HOWEVER])
+    (corpus / "notes.txt").write_text("From the LDC.")
+    for path in corpus, corpus / "gold", corpus / "gold" / "00":
+        assert [each.name for each in find_articles([path])] == ["a"]
+
+
+def test_utf8_is_not_read_as_latin1_on_request(tmp_path):
+    write_article(tmp_path, "a", SALES.replace(".START", "Title.") + "Café", [HOWEVER], "utf-8")
+    with pytest.raises(DiscorpusError, match="is UTF-8, not Latin-1"):
+        read(tmp_path, encoding="latin-1")
+
+
+def test_the_default_limit_needs_no_download(article, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
+    (example,) = article(SALES, HOWEVER)
+    limit = LengthLimit(1024, "facebook/bart-base")
+    assert [limit.admits(example._replace(target=" word" * n)) for n in (1022, 1023)] == [True, False]
+
+
 def test_pdtb2_is_recognised_in_its_own_layout(tmp_path):
     (tmp_path / "pdtb2.csv").write_text("Relation,Section,FileNumber,Connective_SpanList\n")
     with pytest.raises(DiscorpusError, match="is PDTB-2"):
@@ -169,6 +189,13 @@ def test_articles_are_split_whole(article, articles, sizes):
         == [len({each.article for each in split}) for split in splits]
         == sizes
     )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_of_three_articles_the_largest_is_trained_on(article, seed):
+    (example,) = article(SALES, HOWEVER)
+    examples = [example._replace(article=name) for name in "abbcccccc"]
+    assert len(split_by_hash(examples, (0.7, 0.15, 0.15), seed)[0]) == 6
 
 
 def test_the_papers_cut_discards_the_rest_of_an_article(article):

@@ -29,11 +29,9 @@ def dataset(corpus, tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """Folders of an untrained BART and BERT, which know the corpus's words."""
-    import torch
     import transformers as hf
     from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-    torch.set_num_threads(1)
     marks = {
         "bos_token": "<s>",
         "pad_token": "<pad>",

@@ -8,7 +8,8 @@ from typer.testing import CliRunner
 
 from discorpus.pipelines.cli.app import app
 from discorpus.pipelines.cli.commands import connectives, generate  # noqa: F401  (they register commands)
-from discorpus.pipelines.connectives.api import connectives_experiment
+from discorpus.pipelines.connectives.api import build_connectives, connectives_experiment
+from discorpus.pipelines.connectives.report import experiment_page
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.connectives.masking import filling
 from discorpus.trainers.connectives.seq2seq import Checkpoint
@@ -60,6 +61,9 @@ def test_the_report(experiment):
     assert json.loads((experiment.folder / "results.json").read_text()) == experiment.results
     page = (experiment.folder / "report.html").read_text()
     assert all(text in page for text in (*VARIANTS, "Markedness", "McNemar", "<svg"))
+    assert "unstripped" not in page
+    models = [each | {"system": each["system"] + "-unstripped"} for each in experiment.results["models"]]
+    assert "Match by variant, unstripped" in experiment_page(experiment.results | {"models": models})
 
 
 def test_a_finished_run_is_not_repeated(runs, tiny):
@@ -79,8 +83,17 @@ def test_a_run_scores_as_its_saved_predictions(runs, dataset, tmp_path):
     assert saved["comparison"]["mcnemar"]["all"]["p"] == 1
 
 
+def test_a_run_is_not_scored_on_articles_that_it_learnt_from(runs, corpus, tmp_path):
+    other = build_connectives(corpus, tmp_path, shares=[1, 1, 8]).dataset.path
+    with pytest.raises(DiscorpusError, match=r"learnt from the articles of \d+ of"):
+        command("evaluate", "connectives", other, "--baseline", "majority", "--against", runs[0])
+    assert "match" in command("evaluate", "connectives", other, "--run", runs[0], "--split", "train")
+
+
 def test_generate(runs):
     assert command("generate", runs[0], *CLAUSES, "--sense", "reason") == "Sales fell because costs rose.\n"
+    sentences = ("--arg1", "Sales fell.", "--arg2", "Costs rose.", "--sense", "reason")
+    assert command("generate", runs[0], *sentences) == "Sales fell because costs rose.\n"
     joined = json.loads(
         command("generate", runs[2], *CLAUSES, "--sense", "Comparison.Contrast", "--format", "json")
     )

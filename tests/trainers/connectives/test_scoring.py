@@ -68,6 +68,12 @@ def test_mismatch_classes():
     assert INVENTORY.mismatch("Comparison.Contrast", "so") == "minus_two"
 
 
+def test_only_written_words_are_connectives():
+    examples = [item("Comparison", "but"), item("Comparison", "."), item("Comparison", "none", "rather")]
+    assert Inventory(examples).connectives == {"but"}
+    assert Inventory(examples).mismatch("Comparison", "rather") == "sister"
+
+
 def test_rates():
     examples = [item(REASON, "because")] * 3 + [item("Contingency.Cause+Belief.Reason+Belief", "none")] * 2
     scores = score(examples, ["because", "none", "since", "but", "none"], INVENTORY)
@@ -131,11 +137,14 @@ def test_predictions_as_windows_saves_them(tmp_path):
 
 
 def test_clauses_are_written_as_the_corpus_writes_them():
-    pdtb, gdtb = (Conventions([], [], style, style, ["however"], ["it", "profit"]) for style in (False, True))
+    pdtb, gdtb = (
+        Conventions([], [], style, style, ["however"], ["if"], ["it", "profit"]) for style in (False, True)
+    )
     assert pdtb.fields("Well, it didn't.") == ["", "well, it didn't", "."]
     assert gdtb.fields("Well, it didn't.") == ["", "well , it did n't .", ""]
     assert gdtb.untokenised("Well , it did n't .") == "Well, it didn't."
     assert pdtb.join("Sales fell", "Profit rose.", "however", False) == "Sales fell. However, profit rose."
     assert pdtb.join("Sales fell", "Lee left.", "so", False) == "Sales fell so Lee left."
+    assert pdtb.join("I stay.", "It rains.", "if", False) == "I stay if it rains."
     assert pdtb.join("It rains", "I stay.", "if", True) == "If it rains, I stay."
     assert pdtb.join("Sales fell.", "profit rose.", "none", False) == "Sales fell. Profit rose."

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 import torch
+from safetensors.torch import save_file
 
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.harness import fitting
@@ -98,6 +99,18 @@ def test_batches_of_similar_length_differ_by_epoch_and_survive_a_kill(tmp_path, 
         fit(Level(dies_at=8), run, plan, values, collate, lengths=range(12))
     fit(resumed, run, plan, values, collate, lengths=range(12))
     assert resumed.seen == unbroken.seen[8:]
+
+
+def test_whole_numbers_name_one_run_however_they_are_typed(tmp_path):
+    folders = [Run.open(tmp_path, "level", {"epochs": epochs}).folder for epochs in (4, 4.0, 4.5)]
+    assert folders[0] == folders[1] != folders[2]
+
+
+def test_weights_can_be_read_by_all_who_can_read_the_run(run):
+    (run.folder / "settings.json").chmod(0o644)
+    save_file({"level": torch.zeros(1)}, weights := run.folder / "model.safetensors")
+    run.finish({})
+    assert weights.stat().st_mode & 0o777 == 0o644
 
 
 def test_a_second_job_waits_and_finds_the_run_finished(run):

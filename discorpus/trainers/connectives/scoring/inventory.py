@@ -1,19 +1,22 @@
 """Which connectives a corpus has, and with which senses."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from discorpus.schemas.connectives.example import NONE, Example
 from discorpus.schemas.connectives.senses import at_depth
+from discorpus.trainers.connectives.scoring.extraction import words
 
 MISMATCHES = ("implicit", "sister", "minus_one", "minus_two", "minus_three")
 NONSISTERS = MISMATCHES[2:]
 
 
 class Inventory:
-    """Surface forms and suggestions, from all splits. It serves scoring, and no model learns from it."""
+    """From all splits. It serves scoring, and no model learns from it."""
 
-    def __init__(self, examples: Iterable[Example]) -> None:
+    def __init__(self, examples: Sequence[Example]) -> None:
+        self.connectives = {each.connective for each in examples if each.explicit and words(each.connective)}
+        """The forms that are written. Those suggested for implicit relations count only among sisters."""
         self._under: defaultdict[str, set[str]] = defaultdict(set)
         self._with: defaultdict[str, set[str]] = defaultdict(set)
         for sense, connective in {
@@ -23,7 +26,6 @@ class Inventory:
                 self._with[sense].add(connective)
                 for depth in range(4):
                     self._under[at_depth(sense, depth)].add(connective)
-        self.connectives = self._under[""]
 
     def mismatch(self, sense: str, prediction: str) -> str:
         """How far from the reference's sense a wrong prediction is."""
