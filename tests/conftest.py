@@ -17,6 +17,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """Tiny models only lose time to a second, and their sums must not depend on which tests ran before."""
+    import torch
+
+    torch.set_num_threads(1)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real corpora, which the repository may not hold."""

@@ -63,11 +63,9 @@ def find_command(words):
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
-    import torch
 
     from benchmarks.tiny_models import write_tiny_models
 
-    torch.set_num_threads(1)  # Tiny models only lose time to a second.
     home = tmp_path_factory.mktemp("docs")
     shutil.copytree(ROOT / "data", home / "data")
     shutil.copytree(ROOT / "data/sample", home / "dumps")

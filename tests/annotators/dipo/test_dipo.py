@@ -39,7 +39,6 @@ def trained(tmp_path_factory):
     import transformers
     from dipo.rst.parsers import PARSERS
 
-    torch.set_num_threads(1)
     torch.manual_seed(0)
     root, pick = tmp_path_factory.mktemp("dipo"), random.Random(0).choice
     (root / "trees").mkdir()

@@ -13,7 +13,6 @@ def write_encoder(folder, kind=hf.BertModel, prepare=lambda model: None):
         f"{END} $A", f"{END} $A {END} $B", special_tokens=[(END, 0)]
     )
     shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
-    torch.set_num_threads(1)
     torch.manual_seed(0)
     model = kind(hf.BertConfig(vocab_size=len(tokenizer), pad_token_id=1, initializer_range=0.1, **shape))
     with torch.no_grad():

@@ -1,16 +1,9 @@
 import pytest
-import torch
 
 from discorpus.trainers.generator.generator import Generator
 from discorpus.trainers.generator.settings import GeneratorSettings
 from discorpus.trainers.generator.training import train_generator
 from tests.trainers.generator.toy import toy_post, write_language_model, write_release
-
-
-@pytest.fixture(scope="session", autouse=True)
-def one_thread():
-    """Tiny models only lose time to a second."""
-    torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session")

@@ -63,7 +63,6 @@ def test_an_impossible_request_is_explained(edus, relations, message):
 def test_the_neural_predictor_learns_from_the_prompt_and_beats_the_counts(cli, corpus, tmp_path):
     # Or both would depend on which files this process ran before.
     torch.manual_seed(0)
-    torch.set_num_threads(1)
     tokenizer = toy_tokenizer()
     layers = {"layers": 1, "attention_heads": 2, "ffn_dim": 32}
     shape = {f"{half}_{name}": size for half in ("encoder", "decoder") for name, size in layers.items()}
