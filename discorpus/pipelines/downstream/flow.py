@@ -16,6 +16,7 @@ from discorpus.pipelines.evaluation.api import SCORES_FILE, Evaluation
 from discorpus.pipelines.posts.flow import build_corpus
 from discorpus.pipelines.recipe import Recipe, load_recipe
 from discorpus.schemas.release.reader import open_release
+from discorpus.trainers.evaluation.held_out import seen_posts
 from discorpus.trainers.generator.settings import Parts
 from discorpus.trainers.harness.runs import Run
 
@@ -88,7 +89,12 @@ def _train(study: Study, parts: Parts | None) -> Run:
 
 
 def _evaluate(study: Study, runs: dict[str, Run], title: str) -> Evaluation:
-    trees = study.recipe.evaluation.trees
-    texts = [step(Study.write)(study, name, run, origin) for name, run in runs.items() for origin in trees]
+    evaluation = study.recipe.evaluation
+    seen = seen_posts(runs.values(), study.release, evaluation.split)
+    texts = [
+        step(Study.write)(study, name, run, trees, seen)
+        for name, run in runs.items()
+        for trees in evaluation.trees
+    ]
     unwalked: Any = quote(texts)  # Prefect would look for futures in every output.
     return step(Study.score)(study, unwalked, title)

@@ -1,7 +1,7 @@
 """What a recipe asks of one release: its models and their scores. A finished run is never repeated."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -83,7 +83,7 @@ class Study:
             settings = replace(settings, model=str(earlier.folder))
         return train_generator(self.release.path, settings, self._excluded[self.release.path])
 
-    def write(self, name: str, run: Run, trees: str) -> Texts:
+    def write(self, name: str, run: Run, trees: str, seen: Collection[str]) -> Texts:
         evaluation, origin = self.recipe.evaluation, trees
         if trees == "predicted" and (section := self.recipe.tree_predictor):
             settings = _settings(PredictorSettings, section, max_edus=run.settings["limits"]["edus"])
@@ -94,7 +94,7 @@ class Study:
         sweeps = evaluation.sweeps and trees == evaluation.trees[0]
         trial = _settings(Trial, evaluation, trees=origin, sweeps=sweeps)
         name = name if evaluation.trees == ["reference"] else f"{name}, {trees} trees"
-        return run_texts(name, run, self.release.path, trial, _settings(Sampling, evaluation), best_device())
+        return run_texts(name, run, self.release, trial, _settings(Sampling, evaluation), best_device(), seen)
 
     def score(self, texts: list[Texts], kind: str) -> Evaluation:
         scoring = self._scoring

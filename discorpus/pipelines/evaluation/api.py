@@ -1,8 +1,9 @@
 """Evaluating generators from Python."""
 
 import json
+import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,12 @@ from typing import Any
 from filelock import FileLock
 
 from discorpus.pipelines.evaluation.files import read_outputs
-from discorpus.pipelines.evaluation.page import System, evaluation_page
+from discorpus.pipelines.evaluation.page import System, cautions, evaluation_page
 from discorpus.schemas.atomic import write_text
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.schemas.fingerprint import checksum, fingerprint
-from discorpus.schemas.release.reader import open_release
+from discorpus.schemas.release.reader import Release, open_release
+from discorpus.trainers.evaluation.held_out import seen_posts
 from discorpus.trainers.evaluation.outputs import Output, as_json_lines
 from discorpus.trainers.evaluation.results import Result
 from discorpus.trainers.evaluation.settings import Scoring, Trial
@@ -52,7 +54,8 @@ class Evaluation:
         systems = [
             {"name": each.name, "settings": each.settings, "metrics": each.metrics} for each in self.systems
         ]
-        return {"format_version": FORMAT_VERSION, "report": str(self.report), "systems": systems}
+        about = {"format_version": FORMAT_VERSION, "report": str(self.report)}
+        return about | {"cautions": cautions(self.systems), "systems": systems}
 
     def __str__(self) -> str:
         return json.dumps(self.to_dict(), indent=2)
@@ -88,9 +91,14 @@ def evaluate_generator(
     found = {
         name: file_texts(name, path, references, field) for name, path in paths.items() if name not in runs
     }
-    found |= {
-        name: run_texts(name, run, data, trial or Trial(), sampling, device) for name, run in runs.items()
-    }
+    if runs:
+        trial = trial or Trial()
+        release = open_release(data, "posts") if data else _shared_release(runs)
+        predictors = [Run.load(trial.predictor)] if trial.predictor else []
+        seen = seen_posts([*runs.values(), *predictors], release, trial.split)
+        found |= {
+            name: run_texts(name, run, release, trial, sampling, device, seen) for name, run in runs.items()
+        }
     return report([found[name] for name in paths], scorer, Path(out).expanduser() if out else None)
 
 
@@ -102,19 +110,24 @@ def file_texts(name: str, path: Path, references: str | Path | None = None, fiel
 
 
 def run_texts(
-    name: str, run: Run, data: str | Path | None, trial: Trial, sampling: Sampling, device: str
+    name: str,
+    run: Run,
+    release: Release,
+    trial: Trial,
+    sampling: Sampling,
+    device: str,
+    seen: Collection[str],
 ) -> Texts:
     """Written once for each set of settings, and then found in the run's folder."""
     from discorpus.trainers.evaluation.trials import describe, write_texts
 
-    release = open_release(data, "posts") if data else run.release()
     sampling = replace(sampling, seed=trial.seed) if sampling.seed is None else sampling
-    settings = describe(run, release, trial, sampling, device)
+    settings = describe(run, release, trial, sampling, device, seen)
     folder = run.folder / "evaluations" / fingerprint(settings)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
         if not all((folder / each).exists() for each in (OUTPUTS_FILE, TRIAL_FILE)):
-            written = write_texts(run, release, trial, sampling, device)
+            written = write_texts(run, release, trial, sampling, device, seen)
             write_json(folder / TRIAL_FILE, settings | {"perplexity": written.perplexity})
             write_text(folder / OUTPUTS_FILE, as_json_lines(written.outputs))
     file = folder / OUTPUTS_FILE
@@ -140,9 +153,23 @@ def report(
         for each in texts
     ]
     evaluation = Evaluation(folder, systems)
+    for caution in cautions(systems):
+        print(caution, file=sys.stderr)
     write_text(evaluation.report, evaluation_page(systems, title))
     write_text(folder / SCORES_FILE, f"{evaluation}\n")
     return evaluation
+
+
+def _shared_release(runs: Mapping[str, Run]) -> Release:
+    (name, first), *others = runs.items()
+    release = first.release()
+    for other, run in others:
+        if not run.learnt_from(release):
+            raise DiscorpusError(
+                f"{name} and {other} were trained on different releases, so their own test plans differ. "
+                "Name one dataset for both with --data."
+            )
+    return release
 
 
 def _named(systems: str | Path | Sequence[str | Path] | Mapping[str, str | Path]) -> dict[str, Path]:

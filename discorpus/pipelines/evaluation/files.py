@@ -1,7 +1,8 @@
 """Files of outputs from any system: JSON Lines, or plain text with one output a line."""
 
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,6 @@ from typing import Any
 import msgspec
 from msgspec.structs import astuple
 
-from discorpus.annotators.annotator import check_text
 from discorpus.pipelines.sources.formats.json_values import decode, stream_values
 from discorpus.pipelines.sources.formats.streams import (
     MAX_RECORD_BYTES,
@@ -27,6 +27,8 @@ from discorpus.trainers.generator.plans.plan import Phrase, Plan, check_plan
 MAX_CHARACTERS = 50_000
 MAX_EDUS = 2_000
 _JSON = (".jsonl", ".ndjson", ".json")
+# Single quotes are Python's. They are no JSON, but no prose either, and so get an error.
+_JSON_START = re.compile(rb"""\[\s*[{"]|\{\s*["']|\['""")
 _TABLES = (".csv", ".tsv", ".parquet", ".zip", ".xlsx")
 
 
@@ -53,12 +55,13 @@ class _GivenPlan(msgspec.Struct):
 
 def read_outputs(path: Path, references: Path | None = None, field: str = "text") -> list[Output]:
     """`references` is a file of the same kind, in the same order. `field` holds a JSON line's text."""
-    outputs = list(_read(path, field))
+    outputs, blank = _read(path, partial(_output, field=field))
     if not outputs:
         raise DiscorpusError(f"{path} holds no outputs. Write one a line.")
     if references is None:
         return outputs
-    texts = [each.text for each in _read(references, "text")]
+    texts = [each.text for each in _read(references, _reference)[0] if each.experiment == "test"]
+    outputs += [Output("")] * min(blank, len(texts) - len(outputs))
     if len(texts) != len(outputs):
         raise DiscorpusError(
             f"{path} has {len(outputs):,} outputs, and {references} has {len(texts):,} references. "
@@ -67,28 +70,32 @@ def read_outputs(path: Path, references: Path | None = None, field: str = "text"
     return [replace(output, reference=text) for output, text in zip(outputs, texts, strict=True)]
 
 
-def _read(path: Path, field: str) -> Iterator[Output]:
+def _read(path: Path, from_json: Callable[[Any], Output]) -> tuple[list[Output], int]:
+    """The outputs, and how many blank lines of a text file follow the last. Those may be outputs too."""
     suffix = uncompressed(path).suffix.lower()
     if suffix in _TABLES:
         raise DiscorpusError(f"{path} is a table. Save it as JSON Lines, or as text with one output a line.")
     with open_bytes(path) as stream:
         start = stream.peek().lstrip()
-        is_array = suffix in _JSON and start.startswith(b"[")
-        is_json = suffix in _JSON or start.startswith(b'{"')
-        blank = 0
+        is_json = suffix in _JSON or bool(_JSON_START.match(start))
+        is_array = is_json and start.startswith(b"[")
+        outputs, blank = list[Output](), 0
         for number, item in enumerate(stream_values(stream, "[]") if is_array else _lines(stream), 1):
             if not is_array and item.isspace():
-                blank += 1
+                blank += not is_json
                 continue
             try:
                 if is_json:
-                    yield _output(item if is_array else _decoded(item), field)
-                else:  # A blank line is an empty output, unless only blank lines follow it.
-                    yield from [Output("")] * blank
-                    yield Output(_text(item.strip(), "The text"))
+                    value = item if is_array else _decoded(item)
+                    outputs.append(
+                        Output(_text(value, "The text")) if type(value) is str else from_json(value)
+                    )
+                else:
+                    outputs += [*[Output("")] * blank, Output(_text(item.strip(), "The text"))]
             except DiscorpusError as error:
                 raise DiscorpusError(f"{path}, {'item' if is_array else 'line'} {number}: {error}") from None
             blank = 0
+    return outputs, blank
 
 
 def _lines(stream: io.BufferedReader) -> Iterator[Any]:
@@ -102,14 +109,19 @@ def _decoded(line: str) -> Any:
         raise DiscorpusError(f"not JSON ({getattr(error, 'msg', error)}). Write one object a line.") from None
 
 
-def _output(row: Any, field: str) -> Output:
+def _reference(row: Any) -> Output:
+    """A run's own outputs.jsonl has both keys, and its "text" is the model's."""
+    field = "reference" if isinstance(row, dict) and "reference" in row else "text"
+    if isinstance(row, dict) and row.get("experiment") in EXPERIMENTS[1:]:
+        return Output("", experiment=row["experiment"])
+    return _output(row, field, 'Keep the references under "reference" or "text".')
+
+
+def _output(row: Any, field: str, remedy: str = "Name the key that holds the text with --field.") -> Output:
     if not isinstance(row, dict):
         raise DiscorpusError(f'{row!r:.40} is not a JSON object. Write it like {{"{field}": "..."}}.')
     if field not in row:
-        raise DiscorpusError(
-            f'there is no "{field}" (found {", ".join(row):.200}). '
-            "Name the key that holds the text with --field."
-        )
+        raise DiscorpusError(f'there is no "{field}" (found {", ".join(row):.200}). {remedy}')
     if (experiment := row.get("experiment", "test")) not in EXPERIMENTS:
         raise DiscorpusError(f'"experiment" is {experiment!r:.40}. Leave it out.')
     reference = None if row.get("reference") is None else _text(row["reference"], '"reference"')
@@ -119,11 +131,12 @@ def _output(row: Any, field: str) -> Output:
 
 
 def _text(value: Any, place: str) -> str:
-    if isinstance(value, str) and len(value) > MAX_CHARACTERS:
+    if not isinstance(value, str):
+        raise DiscorpusError(f'{place} is {value!r:.40}, not a string. Write "" for an empty text.')
+    if len(value) > MAX_CHARACTERS:
         raise DiscorpusError(
             f"{place} is longer than the limit of {MAX_CHARACTERS:,} characters. Shorten it."
         )
-    check_text(value, place)
     return value
 
 
@@ -145,5 +158,5 @@ def _plan(values: dict[str, Any]) -> Plan:
         given.title or "",
         given.claim or "",
     )
-    check_plan(plan, MAX_EDUS)
+    check_plan(plan, MAX_EDUS, first_edu=0)
     return plan

@@ -1,5 +1,6 @@
 """The page of one or more systems' scores, with the plots of the RSTGen paper."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -57,6 +58,7 @@ class System:
 
 def evaluation_page(systems: Sequence[System], title: str = "Generator evaluation") -> str:
     sections = [
+        section("Cautions", *cautions(systems)),
         section("Scores", *(_scores(group, metrics, systems) for group, metrics in GROUPS.items())),
         section("Not computed", _missing(systems)),
         section("Relations", *_recall(systems)),
@@ -67,6 +69,31 @@ def evaluation_page(systems: Sequence[System], title: str = "Generator evaluatio
     ]
     counts = (f"{each.name}: {sum(o.experiment == 'test' for o in each.outputs):,} texts" for each in systems)
     return render_page(title, *(each for each in sections if each.blocks), subtitle="; ".join(counts))
+
+
+def cautions(systems: Sequence[System]) -> list[str]:
+    """Why the columns of the tables may not compare."""
+    found = []
+    if forced := [
+        each.name
+        for each in systems
+        if each.settings.get("sampling", {}).get("force_length") and each.settings["parts"]["tree"]
+    ]:
+        found.append(
+            f"Length was forced for {'; '.join(forced)}. Even an untrained model then scores well on control."
+        )
+    references = [
+        Counter(
+            output.reference for output in each.outputs if output.experiment == "test" and output.reference
+        )
+        for each in systems
+    ]
+    if others := [each.name for each, own in zip(systems, references, strict=True) if own != references[0]]:
+        found.append(
+            f"The references of {'; '.join(others)} are not those of {systems[0].name}. "
+            "Scores that depend on plans or references, Distinct among them, do not compare."
+        )
+    return found
 
 
 def _scores(group: str, metrics: Sequence[str], systems: Sequence[System]) -> str:

@@ -1,8 +1,11 @@
-"""Keeping a task's test texts out of training. Both tasks come from Reddit, and so does the base corpus."""
+"""Keeping test texts and training texts apart. Both tasks come from Reddit, and so does the base corpus."""
 
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
@@ -13,59 +16,58 @@ from discorpus.trainers.harness.runs import SETTINGS_FILE, Run
 SHARED_WORDS = 13
 """Too many to be shared by chance, and few enough to find a text that was cut short, edited or quoted."""
 _WORD = re.compile(r"[^\W_]+")
-_COLUMNS = ("id", "title", "text")
+
+
+class _Untraceable(DiscorpusError):
+    """What a run learnt from cannot be found."""
 
 
 class HeldOut:
-    """The test split of a task."""
+    """A split on which models are scored. A post elsewhere matches by its id or, `by_content`, its words."""
 
-    def __init__(self, task: Release) -> None:
-        self._ids, self._prompts, self._runs = set[str](), set[str](), set[int]()
-        for row in task.rows("test", _COLUMNS):
-            self._ids.add(row["id"])
-            self._prompts.add(prompt_key(row["title"] or ""))
-            self._runs.update(_runs(row["text"]))
-        self._prompts.discard("")
-        self._found: dict[Path, frozenset[str]] = {}
+    def __init__(self, release: Release, split: str = "test", by_content: bool = True) -> None:
+        self._columns = ("id", "title", "text") if by_content else ("id",)
+        self._learnt_splits = ("train", "validation") if split == "test" else ("train",)
+        self._rows = partial(release.rows, split, self._columns)
+        self._signs = {sign for row in self._rows() for sign in _signs(row)}
+        self._matches: dict[Path, dict[str, set[object]]] = {}
 
     def found_in(self, release: Release) -> frozenset[str]:
         """The ids of the train and validation posts that have a test pair's id, prompt or words."""
-        if release.path not in self._found:
-            self._found[release.path] = frozenset(
-                row["id"]
-                for split in ("train", "validation")
-                for row in release.rows(split, _COLUMNS)
-                if row["id"] in self._ids
-                or prompt_key(row["title"] or "") in self._prompts
-                or not self._runs.isdisjoint(_runs(row["text"]))
-            )
-        return self._found[release.path]
+        return frozenset(self._matches_in(release))
 
     def check_unseen(self, model: str) -> None:
         """Refuse to go on from a run that saw them, or that itself went on from one that did."""
-        folder = Path(model)
         remedy = "Start from a language model, with its corpus as the base: discorpus run RECIPE --base DIR."
-        while (folder / SETTINGS_FILE).exists():
-            run = Run.load(folder, "generator")
-            try:
-                found = self.found_in(run.release())
-            except DiscorpusError:
-                raise DiscorpusError(
-                    f"{folder} may have seen the task's test texts: its release is gone. {remedy}"
-                ) from None
-            if found and run.settings.get("excluded") != fingerprint(sorted(found)):
-                raise DiscorpusError(
-                    f"{folder} was trained on {len(found):,} posts with the task's test texts or prompts. "
-                    + remedy
-                )
-            earlier = run.settings["model"]
-            if not re.fullmatch(r"generator-[0-9a-f]{16}", earlier):
-                return
-            if not (folder := folder.resolve().with_name(earlier)).is_dir():
-                raise DiscorpusError(
-                    f"{model} may have seen the task's test texts: it went on from {earlier}, which is not "
-                    f"beside it. {remedy}"
-                )
+        try:
+            for run, release in _lineage(Path(model)):
+                if learnt := self._learnt(run, release):
+                    raise DiscorpusError(
+                        f"{run.folder} was trained on {len(learnt):,} posts with the task's test texts or "
+                        f"prompts. {remedy}"
+                    )
+        except _Untraceable as error:
+            raise DiscorpusError(f"{model} may have seen the task's test texts: {error}. {remedy}") from None
+
+    def seen_by(self, run: Run, release: Release) -> set[str]:
+        """The ids of the held-out posts that match one that `run` learnt from in its `release`."""
+        signs = set[object]().union(*self._learnt(run, release).values())
+        return {row["id"] for row in self._rows() if not signs.isdisjoint(_signs(row))} if signs else set()
+
+    def _learnt(self, run: Run, release: Release) -> dict[str, set[object]]:
+        matches = self._matches_in(release)
+        return {} if run.settings.get("excluded") == fingerprint(sorted(matches)) else matches
+
+    def _matches_in(self, release: Release) -> dict[str, set[object]]:
+        """For the id of each post that matches, the signs that it shares."""
+        if release.path not in self._matches:
+            self._matches[release.path] = {
+                row["id"]: signs
+                for split in self._learnt_splits
+                for row in release.rows(split, self._columns)
+                if (signs := self._signs.intersection(_signs(row)))
+            }
+        return self._matches[release.path]
 
 
 def task_exclusions(dataset: str | Path, model: str) -> frozenset[str]:
@@ -78,7 +80,46 @@ def task_exclusions(dataset: str | Path, model: str) -> frozenset[str]:
     return held_out.found_in(release)
 
 
-def _runs(text: str) -> Iterator[int]:
-    """A shorter text is one run."""
-    words = _WORD.findall(text.lower())
-    return map(hash, zip(*(words[start:] for start in range(min(SHARED_WORDS, len(words)))), strict=False))
+def seen_posts(runs: Iterable[Run], release: Release, split: str) -> frozenset[str]:
+    """The posts of a split that any of the runs, or one that it went on from, learnt in another release."""
+    if split == "train":
+        return frozenset()
+    held_out, seen = None, set[str]()
+    for run in runs:
+        try:
+            for each, source in _lineage(run.folder):
+                if not each.learnt_from(release):
+                    held_out = held_out or HeldOut(release, split, "task" in release.manifest.recipe)
+                    seen |= held_out.seen_by(each, source)
+        except _Untraceable as error:
+            if not run.learnt_from(release):  # A task's own runs were checked before they were trained.
+                print(f"{run.folder} may have seen some of these texts: {error}.", file=sys.stderr)
+    if seen:
+        print(f"Leaving out {len(seen):,} {split} posts that a model was trained on.", file=sys.stderr)
+    return frozenset(seen)
+
+
+def _lineage(folder: Path) -> Iterator[tuple[Run, Release]]:
+    """A run and those that it went on from, each with its release. A language model has none."""
+    while (folder / SETTINGS_FILE).exists():
+        run = Run.load(folder)
+        try:
+            release = run.release()
+        except DiscorpusError:
+            raise _Untraceable(f"the release of {folder.resolve().name} is gone") from None
+        yield run, release
+        earlier = run.settings["model"]
+        if not re.fullmatch(r"generator-[0-9a-f]{16}", earlier):
+            return
+        if not (folder := folder.resolve().with_name(earlier)).is_dir():
+            raise _Untraceable(f"it went on from {earlier}, which is not beside it")
+
+
+def _signs(row: dict[str, Any]) -> Iterator[object]:
+    """All by which a post is known again. A text of fewer than `SHARED_WORDS` is one run of words."""
+    yield row["id"]
+    if prompt := prompt_key(row.get("title") or ""):
+        yield ("prompt", prompt)
+    words = _WORD.findall(row.get("text", "").lower())
+    starts = range(min(SHARED_WORDS, len(words)))
+    yield from map(hash, zip(*(words[start:] for start in starts), strict=False))

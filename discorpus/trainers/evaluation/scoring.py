@@ -13,6 +13,7 @@ from discorpus.trainers.evaluation.settings import METRICS, Scoring
 from discorpus.trainers.harness.runs import Run
 
 GRUEN_PARTS = ("grammar", "redundancy", "focus", "coherence")
+NEEDS_MODEL: Result = {"not_computed": "it needs the model, not just its outputs"}
 
 
 class Scorer:
@@ -35,7 +36,7 @@ class Scorer:
             raise DiscorpusError('There is no output to score. Give at least one whose "experiment" is test.')
         parser = self.reader.settings
         results = {
-            "perplexity": perplexity or {"not_computed": "it needs the model, not just its outputs"},
+            "perplexity": self._try("perplexity", lambda: perplexity or NEEDS_MODEL),
             "edit_distance": self._try("edit_distance", control.edit_distance, texts, parser),
             "relation_recall": self._try("relation_recall", control.relation_recall, texts, parser),
             "length_control": self._try("length_control", control.length_control, texts, parser),

@@ -50,6 +50,10 @@ class Trial:
     seed: int = 0
     """Chooses the plans, and the tokens unless the sampling has a seed of its own."""
 
+    @property
+    def predictor(self) -> str | None:
+        return None if self.trees in ("reference", "predicted") else self.trees
+
 
 @dataclass(frozen=True)
 class OrderHeadSettings:

@@ -1,9 +1,8 @@
 """Having a generator write for a release's held-out plans. What it wrote is kept in its run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 from discorpus.annotators.parser.loading import find_model
@@ -36,14 +35,17 @@ class Written(NamedTuple):
     perplexity: Result
 
 
-def describe(run: Run, release: Release, trial: Trial, sampling: Sampling, device: str) -> dict[str, object]:
+def describe(
+    run: Run, release: Release, trial: Trial, sampling: Sampling, device: str, seen: Collection[str]
+) -> dict[str, object]:
     """All that determines the texts."""
-    trees = trial.trees if trial.trees in ("reference", "predicted") else Run.load(trial.trees).folder.name
+    trees = Run.load(trial.predictor).folder.name if trial.predictor else trial.trees
     return {
         "run": run.folder.resolve().name,
         "trained": fingerprint(run.metrics),
         "data": release.manifest.fingerprint,
         **asdict(replace(trial, trees=trees)),
+        "left_out": {"posts": len(seen), "ids": fingerprint(sorted(seen))} if seen else None,
         "sampling": asdict(sampling),
         "tracking_parser": find_model("default").fingerprint,
         "device": device.partition(":")[0],
@@ -51,22 +53,25 @@ def describe(run: Run, release: Release, trial: Trial, sampling: Sampling, devic
     }
 
 
-def write_texts(run: Run, release: Release, trial: Trial, sampling: Sampling, device: str) -> Written:
+def write_texts(
+    run: Run, release: Release, trial: Trial, sampling: Sampling, device: str, seen: Collection[str]
+) -> Written:
+    """`seen` holds the ids of posts to pass over."""
     generator = Generator.load(run.folder, device)
     cutter = generator.cutter(Columns(**run.settings["columns"]))
     check_columns(release, generator.parts, cutter.columns)
-    posts = shuffled_posts(release, trial.split, trial.seed)
+    posts = shuffled_posts(release, trial.split, trial.seed, seen)
     # Only the opening of a long post: it answers the title, and texts of one post are not independent.
     examples = list(islice((pieces[0] for post in posts if (pieces := cutter.examples(post))), trial.plans))
     if not examples:
         raise DiscorpusError(
-            f"The {trial.split} split of {release.path} has no text within the model's limits. "
-            "Choose another with --split or --data."
+            f"The {trial.split} split of {release.path} has no text that is new to the model and within "
+            "its limits. Choose another with --split or --data."
         )
     plans = _plans(examples, generator, trial)
     groups = [[Output("", each.text, plan, each.id) for each, plan in zip(examples, plans, strict=True)]]
     if trial.sweeps:
-        groups.append([*_sized(release, cutter, trial), *_lengthened(examples, generator, trial)])
+        groups.append([*_sized(release, cutter, trial, seen), *_lengthened(examples, generator, trial)])
     # Apart, so that the sweeps do not change the test texts of a seed.
     outputs = [
         replace(asked, text=written.text)
@@ -91,18 +96,17 @@ def _plans(examples: Sequence[Example], generator: Generator, trial: Trial) -> l
     plans = [each.plan for each in examples]
     if trial.trees == "reference":
         return plans
-    is_counted = trial.trees == "predicted"
-    predictor = generator.trees if is_counted else load_predictor(Path(trial.trees), str(generator.device))
+    predictor = load_predictor(trial.predictor, str(generator.device)) if trial.predictor else generator.trees
     trees = predictor.predict([plan.title for plan in plans], seed=trial.seed)
     return [_with_tree(plan, tree) for plan, tree in zip(plans, trees, strict=True)]
 
 
-def _sized(release: Release, cutter: Cutter, trial: Trial) -> Iterator[Output]:
+def _sized(release: Release, cutter: Cutter, trial: Trial, seen: Collection[str]) -> Iterator[Output]:
     """Subtrees of exactly each size at which recall is reported."""
     count = max(round(trial.plans * PLANS_A_SIZE), 1)
     for size in (size for size in RECALL_SIZES if size <= cutter.limits.edus):
         smaller = replace(cutter, limits=replace(cutter.limits, edus=size))
-        posts = islice(shuffled_posts(release, trial.split, (trial.seed, size)), count * POSTS_SEARCHED)
+        posts = islice(shuffled_posts(release, trial.split, (trial.seed, size), seen), count * POSTS_SEARCHED)
         fitting = (post for post in posts if any(node.last - node.first + 1 == size for node in post.tree))
         exact = (each for post in fitting for each in smaller.examples(post) if each.plan.edus == size)
         yield from (Output("", each.text, each.plan, each.id, "recall") for each in islice(exact, count))

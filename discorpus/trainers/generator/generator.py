@@ -10,6 +10,7 @@ from typing import Any, Self
 import torch
 from tqdm import tqdm
 
+from discorpus.annotators.annotator import check_text
 from discorpus.annotators.hardware import choose_device, half_precision
 from discorpus.annotators.parser.loading import find_model, load_parser
 from discorpus.annotators.parser.parser import Parser
@@ -81,7 +82,7 @@ class Generator:
         self, request: Request, count: int = 1, seed: int | None = None, predictor: str | Path | None = None
     ) -> list[Plan]:
         """Where a tree has to be drawn, each plan gets its own: from `predictor`'s run, or from `trees`."""
-        request.check_parts(self.parts)
+        request.check_parts(self.parts, predictor is not None)
         plan = request.plan(self.limits, lambda text: self.parser.parse([text])[0])
         if request.edus is None and not request.relations and predictor is None:
             return [plan] * count
@@ -89,7 +90,17 @@ class Generator:
             raise DiscorpusError("The plan has its tree, so there is none to predict. Leave out --predictor.")
         source = self.trees if predictor is None else load_predictor(predictor, str(self.device))
         trees = source.predict([plan.title] * count, [request.edus] * count, request.relations, seed)
+        if request.edus is None:  # A size that is drawn must still hold the rest of the plan.
+            least = self._least_edus(plan)
+            trees = [tree for tree in trees if len(tree) + 1 >= least]
+            lacking = count - len(trees)
+            trees += source.predict([plan.title] * lacking, [least] * lacking, request.relations, seed)
         return [replace(plan, tree=tree) for tree in trees]
+
+    def _least_edus(self, plan: Plan) -> int:
+        check_text(plan.prefix, "The prefix")
+        opening = len(self._segment([plan.prefix])[0]) if plan.prefix else 0
+        return min(max([opening, *((phrase.edu or 0) + 1 for phrase in plan.keyphrases)]), self.limits.edus)
 
     def examples(
         self, release: Release, split: str = "test", columns: Columns | None = None, seed: int = 0

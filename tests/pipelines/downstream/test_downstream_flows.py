@@ -107,6 +107,7 @@ def test_a_recipe_goes_from_pairs_to_a_report(result):
     assert {phrase.edu for each in predicted.outputs for phrase in each.plan.keyphrases} == {None}
     assert {each.plan.claim for each in reference.outputs} == {"Gardens are good."}
     assert "Evaluation: gardens" in result.evaluation.report.read_text()
+    assert "The references of CTRL are not those of" in result.evaluation.report.read_text()
     assert str(result).endswith(str(result.evaluation.report))
 
 
@@ -144,14 +145,31 @@ def test_ablations_turn_parts_off_one_after_another(home, result):
     assert "- relations" in series.evaluation.report.read_text()
 
 
-def test_a_run_that_saw_the_test_texts_is_no_starting_point(home, result, tmp_path):
+@pytest.fixture(scope="module")
+def leaked(home, tmp_path_factory):
     posts = list(map(toy_post, range(4)))
     posts[0]["text"] += " " + text(21, 2)
-    leaked = train_generator(
-        write_release(tmp_path, train=posts), GeneratorSettings(str(home / "gpt2"), max_steps=1)
-    )
+    release = write_release(tmp_path_factory.mktemp("leaked"), train=posts)
+    return train_generator(release, GeneratorSettings(str(home / "gpt2"), max_steps=1))
+
+
+def test_a_run_that_saw_the_test_texts_is_no_starting_point(home, result, leaked):
     with pytest.raises(DiscorpusError, match="trained on 1 posts with the task's test texts"):
         run(home / "recipe.toml", model=str(leaked.folder), sources=[])
+
+
+def test_runs_side_by_side_share_plans_that_none_has_seen(home, result, leaked, tmp_path):
+    runs, scoring = [result.runs["generator"], leaked.folder], Scoring(skip=(*SKIPPED, "perplexity"))
+    options = {"trial": Trial(sweeps=False), "sampling": Sampling(max_tokens=4), "scoring": scoring}
+    with pytest.raises(DiscorpusError, match="different releases"):
+        evaluate_generator(runs, tmp_path, **options)
+    evaluation = evaluate_generator(runs, tmp_path, data=home / "task", **options)
+    for system in evaluation.systems:
+        assert sorted(each.plan.title for each in system.outputs) == ["CMV: Garden 20", "CMV: Garden 22"]
+        assert system.settings["left_out"]["posts"] == 1
+        assert system.metrics["perplexity"] == {"not_computed": "it was skipped"}
+    (caution,) = evaluation.to_dict()["cautions"]
+    assert caution.startswith("Length was forced")
 
 
 def test_a_run_is_swept_over_sizes_and_its_texts_can_be_forgotten(home, result):
@@ -169,6 +187,7 @@ def test_shipped_task_recipes_report_both_kinds_of_tree(name):
     recipe = load_recipe(RECIPES / f"{name}.toml")
     assert recipe.task
     assert recipe.evaluation.trees == ["reference", "predicted"]
+    assert not recipe.evaluation.force_length
 
 
 @pytest.mark.parametrize(

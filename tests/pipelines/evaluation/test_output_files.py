@@ -37,6 +37,31 @@ def test_blank_lines_keep_outputs_beside_their_references(tmp_path):
     references.write_text("1\n2\n")
     with pytest.raises(DiscorpusError, match=r"3 outputs, and .* 2 references"):
         read_outputs(outputs, references)
+    references.write_text("1\n2\n3\n4\n")
+    assert read_outputs(outputs, references)[-1] == Output("", "4")
+
+
+def test_a_runs_outputs_give_their_references_and_not_their_texts(tmp_path):
+    ours = [Output("Ours.", "A person's."), Output("A sweep.", experiment="length")]
+    (references := tmp_path / "outputs.jsonl").write_text(as_json_lines(ours))
+    (outputs := tmp_path / "ctrl.txt").write_text("Theirs.")
+    assert read_outputs(outputs, references) == [Output("Theirs.", "A person's.")]
+    references.write_text('{"tgt": "A person\'s."}')
+    with pytest.raises(DiscorpusError, match='Keep the references under "reference"'):
+        read_outputs(outputs, references)
+
+
+def test_json_is_never_scored_as_prose(tmp_path):
+    path = tmp_path / "system.out"
+    for saved in json.dumps(["One.", "Two."]), json.dumps([{"text": "One."}, {"text": "Two."}], indent=2):
+        path.write_text(saved)
+        assert [each.text for each in read_outputs(path)] == ["One.", "Two."]
+    for printed in {"text": "One."}, ["One."], [{"text": "One."}]:
+        path.write_text(str(printed))
+        with pytest.raises(DiscorpusError, match=r"system\.out"):
+            read_outputs(path)
+    path.write_text("[WP] One.")
+    assert read_outputs(path) == [Output("[WP] One.")]
 
 
 @pytest.mark.parametrize(
@@ -49,6 +74,7 @@ def test_blank_lines_keep_outputs_beside_their_references(tmp_path):
         ('{"text": "a", "tree": [{"first": 0}]}', "plan is malformed"),
         ('{"text": "a", "keyphrases": "tea"}', "plan is malformed"),
         ('{"text": "a", "keyphrases": [{"text": "b", "edu": 3}]}', "no tree"),
+        ('{"text": "a", "tree": "(? _ _)", "keyphrases": [{"text": "b", "edu": 2}]}', "EDU 2, .* 0 to 1"),
         pytest.param(json.dumps({"text": "a" * (MAX_CHARACTERS + 1)}), "limit", id="long"),
     ],
 )

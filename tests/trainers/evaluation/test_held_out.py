@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from discorpus.schemas.release.reader import open_release
-from discorpus.trainers.evaluation.held_out import HeldOut
+from discorpus.trainers.evaluation.held_out import HeldOut, seen_posts
 from discorpus.trainers.tree_predictor.settings import PredictorSettings
 from discorpus.trainers.tree_predictor.training import train_tree_predictor
 from tests.trainers.generator.toy import toy_post, write_release
@@ -41,3 +41,15 @@ def test_training_from_python_leaves_out_a_tasks_test_texts(tmp_path):
     run = train_tree_predictor(task, PredictorSettings("counts"))
     assert run.metrics["trees"] == 1
     assert run == train_tree_predictor(task, PredictorSettings("counts"), exclude={copy["id"]})
+
+
+def test_a_post_that_moved_to_the_test_split_counts_as_seen(tmp_path, capsys):
+    posts = [toy_post(seed) for seed in range(3)]
+    old = write_release(tmp_path / "old", train=posts[:2], test=posts[2:])
+    new = open_release(write_release(tmp_path / "new", train=posts[:1], test=posts[1:]))
+    run = train_tree_predictor(old, PredictorSettings("counts"))
+    assert seen_posts([run], new, "test") == {posts[1]["id"]}
+    assert seen_posts([run], open_release(old), "test") == set()
+    (old / "manifest.json").unlink()
+    assert seen_posts([run], new, "test") == set()
+    assert "may have seen some of these texts" in capsys.readouterr().err

@@ -12,7 +12,7 @@ from discorpus.trainers.generator.generator import Generator
 from discorpus.trainers.generator.plans.notation import read_brackets
 from discorpus.trainers.generator.plans.plan import Phrase, Plan
 from discorpus.trainers.generator.plans.request import Request
-from discorpus.trainers.generator.settings import Sampling
+from discorpus.trainers.generator.settings import Parts, Sampling
 from tests.schemas.tree_strategies import chain
 
 GREEDY = Sampling(top_k=1, no_repeat=0, force_length=False)
@@ -128,6 +128,23 @@ def test_requests_for_a_size_or_a_likeness(toy_generator):
     )
     with pytest.raises(DiscorpusError, match="trained with no claim"):
         toy_generator.plans(Request(claim="Be kind"))
+
+
+def test_a_drawn_tree_holds_every_placed_keyphrase(toy_generator):
+    plans = toy_generator.plans(Request(relations=["Contrast"], keyphrases=["hen@6"]), count=20, seed=0)
+    assert len(plans) == 20
+    assert min(plan.edus for plan in plans) >= 6
+
+
+@pytest.mark.parametrize(
+    ("brackets", "part"), [("(Contrast _ _)", "relations"), ("(?:NS _ _)", "nuclearity")]
+)
+def test_a_label_that_the_model_cannot_read_is_refused(brackets, part):
+    parts = Parts(relations=False, nuclearity=False, title=False)
+    with pytest.raises(DiscorpusError, match=f"trained with no {part}"):
+        Request(tree=brackets).check_parts(parts)
+    Request(tree="(? _ _)").check_parts(parts)
+    Request(title="For the predictor").check_parts(parts, predicted=True)
 
 
 def test_the_generate_command(cli, toy_run):

@@ -86,18 +86,24 @@ def check_size(edus: int, most: int) -> None:
         )
 
 
-def check_plan(plan: Plan, most_edus: int) -> None:
-    """Everything but the lengths in tokens."""
+def check_plan(plan: Plan, most_edus: int, first_edu: int = 1) -> None:
+    """Everything but the lengths in tokens. Messages count EDUs from `first_edu`."""
     if plan.edus:
         check_size(plan.edus, most_edus)
         _check_tree(plan.tree)
     for phrase in plan.keyphrases:
-        if not isinstance(phrase, Phrase) or not phrase.text.strip():
-            raise DiscorpusError(f"The keyphrase {phrase!r:.60} is not a Phrase with words. Leave it out.")
+        if not isinstance(phrase, Phrase):
+            raise DiscorpusError(f"The keyphrase {phrase!r:.60} is not a Phrase. Write Phrase(text, edu).")
+        if not phrase.text.strip():
+            raise DiscorpusError("A keyphrase is empty. Leave it out.")
         if phrase.edu is not None and not 0 <= phrase.edu < (plan.edus or 0):
-            tree = f"the tree has EDUs 1 to {plan.edus}" if plan.edus else "the plan has no tree"
+            tree = (
+                f"the tree has EDUs {first_edu} to {len(plan.tree) + first_edu}"
+                if plan.edus
+                else "the plan has no tree"
+            )
             raise DiscorpusError(
-                f"The keyphrase {phrase.text!r:.60} is placed in EDU {phrase.edu + 1}, but {tree}. "
+                f"The keyphrase {phrase.text!r:.60} is placed in EDU {phrase.edu + first_edu}, but {tree}. "
                 "Change the tree or the place, or leave the place out."
             )
 

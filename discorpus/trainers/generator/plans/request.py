@@ -13,7 +13,7 @@ from discorpus.schemas.formats.files import READERS, read_tree
 from discorpus.schemas.relations import relation_class
 from discorpus.schemas.tree import Discourse, Node
 from discorpus.trainers.generator.plans.notation import read_brackets
-from discorpus.trainers.generator.plans.plan import Phrase, Plan, check_size
+from discorpus.trainers.generator.plans.plan import NULL, Phrase, Plan, check_size
 from discorpus.trainers.generator.settings import Limits, Parts
 
 _PLACED = re.compile(r"(.*)@(-?\d{1,9})", re.DOTALL)
@@ -44,13 +44,15 @@ class Request:
                 "The plan has more than one shape. Give --tree, or --like, or --edus and --relation."
             )
 
-    def check_parts(self, parts: Parts) -> None:
-        """What is asked for by name must not be passed over."""
+    def check_parts(self, parts: Parts, predicted: bool = False) -> None:
+        """What is asked for by name must not be passed over. A `predicted` tree can use any title."""
+        written = read_brackets(self.tree) if isinstance(self.tree, str) and _is_brackets(self.tree) else ()
         asked = {
-            "tree": self.tree or self.like or self.edus or self.relations,
-            "relations": self.relations,
+            "tree": self.tree or self.like or self.edus or self.relations or predicted,
+            "relations": self.relations or any(node.relation != NULL for node in written),
+            "nuclearity": any(node.nuclearity != NULL for node in written),
             "keyphrases": self.keyphrases,
-            "title": self.title,
+            "title": self.title and not predicted,
             "claim": self.claim,
         }
         for part, value in asked.items():
@@ -78,10 +80,13 @@ def read_phrase(text: str) -> Phrase:
     return Phrase(placed[1].strip(), int(placed[2]) - 1) if placed else Phrase(text.strip())
 
 
+def _is_brackets(tree: str) -> bool:
+    return Path(tree).suffix.lower() not in READERS and ("(" in tree or "." not in tree)
+
+
 def _given_tree(tree: str | Path, most_edus: int) -> Sequence[Node]:
-    is_file = isinstance(tree, Path) or Path(tree).suffix.lower() in READERS
-    if not is_file and ("(" in str(tree) or "." not in str(tree)):
-        return read_brackets(str(tree))
+    if isinstance(tree, str) and _is_brackets(tree):
+        return read_brackets(tree)
     return _shape(read_tree(Path(tree).expanduser()), most_edus, str(tree))
 
 
