@@ -11,7 +11,7 @@ from discorpus.trainers.evaluation.held_out import task_exclusions
 from discorpus.trainers.harness.runs import SETTINGS_FILE, Run, model_identity
 
 # Raise this with any change to the code that alters what is learnt, so that finished runs are made again.
-VERSION = 2
+VERSION = 3
 
 Trainer = Callable[[Run, Release, Any, Collection[str]], dict[str, Any]]
 """Takes the settings and the excluded ids, saves its model in the run, and returns the figures."""

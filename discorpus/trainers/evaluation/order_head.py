@@ -46,10 +46,8 @@ def _train(
     model, tokenizer = pretrained_encoder(
         settings.model, AutoModelForSequenceClassification, "ALBERT", num_labels=2
     )
-    wanted = {
-        "train": min(settings.max_steps * settings.batch_size, MOST_PAIRS),
-        "validation": settings.validation_pairs,
-    }
+    learnt = min(settings.max_steps * settings.batch_size, MOST_PAIRS)
+    wanted = {"train": learnt, "validation": min(settings.validation_pairs, learnt)}
     reader = Reader()
     pairs = {split: list(islice(_pairs(release, split, exclude, reader), wanted[split])) for split in wanted}
     for split in (split for split in pairs if not pairs[split]):

@@ -62,8 +62,12 @@ def _train(
         for post in shuffled_posts(release, "validation", 0, exclude)
         for example in cutter.examples(post)
     )
-    validation = list(batches(islice(held_out, settings.validation_texts), layout, settings.batch_tokens))
     steps = settings.max_steps or math.ceil(settings.epochs * epoch)
+    # A trial of a few steps would otherwise spend nearly all its time here.
+    texts = min(
+        settings.validation_texts, math.ceil(steps * settings.batch_tokens / settings.limits.text_tokens)
+    )
+    validation = list(batches(islice(held_out, texts), layout, settings.batch_tokens))
     if steps <= epoch:  # No text comes twice, so dropout would only slow learning.
         switch_off_dropout(network.body)
     optimisation = Optimisation(
