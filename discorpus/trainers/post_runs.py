@@ -7,8 +7,9 @@ from typing import Any
 
 from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.release.reader import Release
-from discorpus.trainers.evaluation.held_out import task_exclusions
-from discorpus.trainers.harness.runs import SETTINGS_FILE, Run, model_identity
+from discorpus.trainers.evaluation.held_out import EXCLUDED_FILE, task_exclusions
+from discorpus.trainers.harness.processes import is_main_process
+from discorpus.trainers.harness.runs import SETTINGS_FILE, Run, model_identity, write_json
 
 # Raise this with any change to the code that alters what is learnt, so that finished runs are made again.
 VERSION = 3
@@ -26,18 +27,20 @@ def train_on_posts(
     out the posts that hold its test texts or prompts.
     """
     exclude = task_exclusions(release.path, settings.model) if exclude is None else frozenset(exclude)
-    identity = asdict(settings) | {"model": _start(settings.model), "version": VERSION}
+    earlier = _earlier_run(settings.model)
+    # A run is known by its name, which stands for its data and settings.
+    start = earlier.name if earlier else model_identity(settings.model)
+    identity = asdict(settings) | {"model": start, "version": VERSION}
     if exclude:
         identity["excluded"] = fingerprint(sorted(exclude))
-    run = Run.on_release(release, kind, identity)
+    run = Run.on_release(release, kind, identity, earlier_run=earlier)
     with run.claimed() as unfinished:
         if unfinished:
+            if exclude and is_main_process():
+                write_json(run.folder / EXCLUDED_FILE, sorted(exclude))
             run.finish(train(run, release, settings, exclude))
     return run
 
 
-def _start(model: str) -> str:
-    """A run is known by its name, which stands for its data and settings."""
-    if (Path(model) / SETTINGS_FILE).exists():
-        return Run.load(model, "generator").folder.resolve().name
-    return model_identity(model)
+def _earlier_run(model: str) -> Path | None:
+    return Run.load(model, "generator").folder.resolve() if (Path(model) / SETTINGS_FILE).exists() else None

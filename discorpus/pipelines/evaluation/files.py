@@ -29,6 +29,7 @@ MAX_EDUS = 2_000
 _JSON = (".jsonl", ".ndjson", ".json")
 # Single quotes are Python's. They are no JSON, but no prose either, and so get an error.
 _JSON_START = re.compile(rb"""\[\s*[{"]|\{\s*["']|\['""")
+_LISTS_A_LINE = re.compile(rb'\[\s*"[^\n]*\]\s*\n\s*\[')  # Tokens or n-best lists, not one output a string.
 _TABLES = (".csv", ".tsv", ".parquet", ".zip", ".xlsx")
 
 
@@ -78,7 +79,7 @@ def _read(path: Path, from_json: Callable[[Any], Output]) -> tuple[list[Output],
     with open_bytes(path) as stream:
         start = stream.peek().lstrip()
         is_json = suffix in _JSON or bool(_JSON_START.match(start))
-        is_array = is_json and start.startswith(b"[")
+        is_array = is_json and start.startswith(b"[") and not _LISTS_A_LINE.match(start)
         outputs, blank = list[Output](), 0
         for number, item in enumerate(stream_values(stream, "[]") if is_array else _lines(stream), 1):
             if not is_array and item.isspace():
@@ -111,7 +112,7 @@ def _decoded(line: str) -> Any:
 
 def _reference(row: Any) -> Output:
     """A run's own outputs.jsonl has both keys, and its "text" is the model's."""
-    field = "reference" if isinstance(row, dict) and "reference" in row else "text"
+    field = "reference" if isinstance(row, dict) and row.get("reference") is not None else "text"
     if isinstance(row, dict) and row.get("experiment") in EXPERIMENTS[1:]:
         return Output("", experiment=row["experiment"])
     return _output(row, field, 'Keep the references under "reference" or "text".')

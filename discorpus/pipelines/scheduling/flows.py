@@ -85,8 +85,7 @@ def evaluate(recipe: str, release: str = "latest") -> State[Any]:
         earlier = ledger.run(name) if (name := ledger.previous(data)) else None
         previous = earlier.folder if earlier else None
         folder = Path(evaluate_run(str(run), recipe, str(data.path), str(previous) if previous else None))
-        seen = ledger.rows_seen(data, load_recipe(recipe).evaluation.split)
-        summarise("evaluation", data, describe_scores(folder, seen))
+        summarise("evaluation", data, describe_scores(folder))
         ledger.record(data.name, previous=previous, evaluation=folder)
     emit(EVALUATED, data, run=str(run), evaluation=str(folder))
     return Completed(message=f"Evaluated {run.name} on release {data.name}.")

@@ -60,7 +60,7 @@ class Ledger:
         if release.name not in self._lineage():
             return f"Release {release.name} was rolled back."
         if self.min_new_rows:
-            new = release.manifest.rows("train") - self.rows_seen(release, "train")
+            new = release.manifest.rows("train") - self.rows_seen(release)
             if new < self.min_new_rows:
                 return (
                     f"Release {release.name} has {new:,} new training rows, "
@@ -75,15 +75,15 @@ class Ledger:
             return f"The model of release {release.name} has been evaluated: {folder}."
         return None
 
-    def rows_seen(self, release: Release, split: str) -> int:
-        """How many rows of a split were in the previous model's train split, if that is still there."""
+    def rows_seen(self, release: Release) -> int:
+        """How many train rows were in the previous model's train split, if that is still there."""
         previous = self.previous(release)
         if previous is None or previous not in self.workspace.names():
             return 0
         earlier = self.workspace.release(previous)
-        shared = _train_checksums(earlier) & _train_checksums(release) if split == "train" else set()
+        shared = _train_checksums(earlier) & _train_checksums(release)
         rows = sum(shard.rows for shard in release.manifest.shards if shard.checksum in shared)
-        both = _ids(release, split, shared).join(_ids(earlier, "train", shared), on="id", how="semi")
+        both = _train_ids(release, shared).join(_train_ids(earlier, shared), on="id", how="semi")
         return rows + both.select(pl.len()).collect(engine="streaming").item()
 
     def awaiting_training(self) -> list[Release]:
@@ -127,8 +127,8 @@ def _train_checksums(release: Release) -> set[str]:
     return {shard.checksum for shard in release.manifest.shards if shard.split == "train"}
 
 
-def _ids(release: Release, split: str, passed_over: set[str]) -> pl.LazyFrame:
-    shards = [each for each in release.manifest.shards if each.split == split]
+def _train_ids(release: Release, passed_over: set[str]) -> pl.LazyFrame:
+    shards = [each for each in release.manifest.shards if each.split == "train"]
     files = [release.path / shard.path for shard in shards if shard.checksum not in passed_over]
     scanned = pl.scan_parquet(files, glob=False, hive_partitioning=False) if files else release.scan().clear()
     return scanned.select("id")

@@ -12,8 +12,7 @@ def describe_training(run: Run) -> str:
     return f"{_columns([[name, str(show(value))] for name, value in rows.items()])}\n\n{run.folder}"
 
 
-def describe_scores(folder: Path, rows_seen: int) -> str:
-    """`rows_seen` are the held-out rows that the previous model was trained on."""
+def describe_scores(folder: Path) -> str:
     from discorpus.pipelines.evaluation.api import REPORT_FILE, SCORES_FILE
     from discorpus.pipelines.evaluation.page import LABELS
 
@@ -34,9 +33,8 @@ def describe_scores(folder: Path, rows_seen: int) -> str:
         ),
     ]
     parts = [_columns(table), str(folder / REPORT_FILE)]
-    if rows_seen:
-        warning = f"The splits have changed: the previous model was trained on {rows_seen:,} of these rows"
-        parts.insert(0, f"{warning}, which flatters it.")
+    if left_out := systems[0]["settings"]["left_out"]:
+        parts.insert(0, f"Left out: {left_out['posts']:,} rows that a model had been trained on.")
     return "\n\n".join(parts)
 
 

@@ -3,16 +3,16 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from discorpus.schemas.errors import DiscorpusError
-from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.prompts import prompt_key
 from discorpus.schemas.release.reader import Release, open_release
-from discorpus.trainers.harness.runs import SETTINGS_FILE, Run
+from discorpus.trainers.harness.runs import SETTINGS_FILE, Run, read_json
 
+EXCLUDED_FILE = "excluded.json"
 SHARED_WORDS = 13
 """Too many to be shared by chance, and few enough to find a text that was cut short, edited or quoted."""
 _WORD = re.compile(r"[^\W_]+")
@@ -55,8 +55,8 @@ class HeldOut:
         return {row["id"] for row in self._rows() if not signs.isdisjoint(_signs(row))} if signs else set()
 
     def _learnt(self, run: Run, release: Release) -> dict[str, set[object]]:
-        matches = self._matches_in(release)
-        return {} if run.settings.get("excluded") == fingerprint(sorted(matches)) else matches
+        excluded = set(read_json(file) if (file := run.folder / EXCLUDED_FILE).exists() else ())
+        return {id: signs for id, signs in self._matches_in(release).items() if id not in excluded}
 
     def _matches_in(self, release: Release) -> dict[str, set[object]]:
         """For the id of each post that matches, the signs that it shares."""
@@ -73,7 +73,7 @@ class HeldOut:
 def task_exclusions(dataset: str | Path, model: str) -> frozenset[str]:
     """The posts to leave out when `model` is trained on one dataset: none, unless that is a task's."""
     release = open_release(dataset, "posts")
-    if "task" not in release.manifest.recipe:
+    if not _is_task(release):
         return frozenset()
     held_out = HeldOut(release)
     held_out.check_unseen(model)
@@ -84,35 +84,40 @@ def seen_posts(runs: Iterable[Run], release: Release, split: str) -> frozenset[s
     """The posts of a split that any of the runs, or one that it went on from, learnt in another release."""
     if split == "train":
         return frozenset()
-    held_out, seen = None, set[str]()
+    held_out, seen = cache(partial(HeldOut, release, split)), set[str]()
     for run in runs:
         try:
             for each, source in _lineage(run.folder):
                 if not each.learnt_from(release):
-                    held_out = held_out or HeldOut(release, split, "task" in release.manifest.recipe)
-                    seen |= held_out.seen_by(each, source)
+                    # A task's pairs need not have Reddit's ids.
+                    seen |= held_out(_is_task(release) or _is_task(source)).seen_by(each, source)
         except _Untraceable as error:
-            if not run.learnt_from(release):  # A task's own runs were checked before they were trained.
-                print(f"{run.folder} may have seen some of these texts: {error}.", file=sys.stderr)
+            print(f"{run.folder} may have seen some of these texts: {error}.", file=sys.stderr)
     if seen:
         print(f"Leaving out {len(seen):,} {split} posts that a model was trained on.", file=sys.stderr)
     return frozenset(seen)
 
 
+def _is_task(release: Release) -> bool:
+    return "task" in release.manifest.recipe
+
+
 def _lineage(folder: Path) -> Iterator[tuple[Run, Release]]:
     """A run and those that it went on from, each with its release. A language model has none."""
     while (folder / SETTINGS_FILE).exists():
-        run = Run.load(folder)
+        if (run := Run.load(folder)).kind != "tree-predictor":
+            run = Run.load(folder, "generator")
         try:
             release = run.release()
         except DiscorpusError:
             raise _Untraceable(f"the release of {folder.resolve().name} is gone") from None
         yield run, release
-        earlier = run.settings["model"]
-        if not re.fullmatch(r"generator-[0-9a-f]{16}", earlier):
+        if not run.settings.get("earlier_run"):
             return
-        if not (folder := folder.resolve().with_name(earlier)).is_dir():
-            raise _Untraceable(f"it went on from {earlier}, which is not beside it")
+        earlier = Path(run.settings["earlier_run"])
+        beside = folder.resolve().with_name(earlier.name)  # Their dataset may have been moved.
+        if not (folder := beside if beside.is_dir() else earlier).is_dir():
+            raise _Untraceable(f"it went on from {earlier}, which is gone")
 
 
 def _signs(row: dict[str, Any]) -> Iterator[object]:

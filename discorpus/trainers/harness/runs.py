@@ -60,10 +60,10 @@ class Run:
         return run
 
     @classmethod
-    def on_release(cls, release: Release, kind: str, settings: Mapping[str, Any]) -> Self:
+    def on_release(cls, release: Release, kind: str, settings: Mapping[str, Any], **notes: Any) -> Self:
         """A run beside the release. It records the rows' fingerprint as `data`, and the name as `release`."""
         identity = {**settings, "data": release.manifest.fingerprint}
-        return cls.open(dataset_folder(release), kind, identity, {"release": release.name})
+        return cls.open(dataset_folder(release), kind, identity, {"release": release.name, **notes})
 
     @classmethod
     def load(cls, folder: str | Path, kind: str | None = None) -> Self:

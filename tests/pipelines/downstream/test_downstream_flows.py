@@ -12,7 +12,7 @@ from discorpus.pipelines.storage.history.runs import quoting_files
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.corpus import open_corpus
-from discorpus.trainers.evaluation.held_out import task_exclusions
+from discorpus.trainers.evaluation.held_out import seen_posts, task_exclusions
 from discorpus.trainers.evaluation.settings import Scoring, Trial
 from discorpus.trainers.generator.data.examples import Cutter
 from discorpus.trainers.generator.settings import GeneratorSettings, Sampling
@@ -156,6 +156,13 @@ def leaked(home, tmp_path_factory):
 def test_a_run_that_saw_the_test_texts_is_no_starting_point(home, result, leaked):
     with pytest.raises(DiscorpusError, match="trained on 1 posts with the task's test texts"):
         run(home / "recipe.toml", model=str(leaked.folder), sources=[])
+
+
+def test_what_an_earlier_run_learnt_elsewhere_counts_as_seen(leaked, tmp_path):
+    posts = list(map(toy_post, range(2, 8)))
+    corpus = write_release(tmp_path, train=posts[3:], test=posts[:3])
+    later = train_generator(corpus, GeneratorSettings(str(leaked.folder), max_steps=1))
+    assert seen_posts([later], open_corpus(corpus), "test") == {each["id"] for each in posts[:2]}
 
 
 def test_runs_side_by_side_share_plans_that_none_has_seen(home, result, leaked, tmp_path):

@@ -60,6 +60,9 @@ def test_json_is_never_scored_as_prose(tmp_path):
         path.write_text(str(printed))
         with pytest.raises(DiscorpusError, match=r"system\.out"):
             read_outputs(path)
+    path.write_text('["The", "cat"]\n["A", "dog"]\n')
+    with pytest.raises(DiscorpusError, match=r"line 1: .* not a JSON object"):
+        read_outputs(path)
     path.write_text("[WP] One.")
     assert read_outputs(path) == [Output("[WP] One.")]
 

@@ -104,14 +104,9 @@ def test_the_previous_model_outlasts_its_release(ledger):
     release(ledger, "abcd")
     latest = release(ledger, "abcde")
     prune(ledger.workspace, keep=1)
-    assert (ledger.previous(latest), ledger.rows_seen(latest, "train")) == ("0001", 3)
+    assert (ledger.previous(latest), ledger.rows_seen(latest)) == ("0001", 3)
     prune(ledger.workspace, keep=1, even_trained_on=True)
     assert (ledger.previous(latest), ledger.why_not_train(latest)) == ("0001", None)
-
-
-def test_test_rows_that_the_previous_model_saw_are_counted(ledger):
-    trained(ledger, release(ledger, "abcd"))
-    assert ledger.rows_seen(release(ledger, "az", test="bcy"), "test") == 2
 
 
 def test_a_later_format_is_refused(ledger):

@@ -53,3 +53,15 @@ def test_a_post_that_moved_to_the_test_split_counts_as_seen(tmp_path, capsys):
     (old / "manifest.json").unlink()
     assert seen_posts([run], new, "test") == set()
     assert "may have seen some of these texts" in capsys.readouterr().err
+
+
+def test_a_tasks_text_is_known_under_another_id_unless_it_was_excluded(tmp_path):
+    task = write_release(tmp_path / "task", train=[toy_post(1) | {"id": "pair"}, toy_post(2)])
+    manifest = replace(open_release(task).manifest, recipe={"task": {"name": "toy"}})
+    (task / "manifest.json").write_text(manifest.to_json())
+    corpus = open_release(write_release(tmp_path / "corpus", test=[tested := toy_post(1) | {"title": None}]))
+    careless, careful = (
+        train_tree_predictor(task, PredictorSettings("counts"), exclude) for exclude in ((), ("pair", "more"))
+    )
+    assert seen_posts([careless], corpus, "test") == {tested["id"]}
+    assert seen_posts([careful], corpus, "test") == set()
