@@ -63,6 +63,17 @@ class Checkpoint:
         tokenizer.no_truncation()
         return cls(config, tokenizer, new_network(config))
 
+    def merge_adapter(self) -> None:
+        """Add the adapter to the base weights, so that the parser no longer needs the hub's."""
+        from peft.tuners.lora import LoraLayer
+
+        transformer = self.network.pieces.transformer
+        for name, layer in list(transformer.named_modules()):
+            if isinstance(layer, LoraLayer):
+                layer.merge()
+                transformer.set_submodule(name, layer.base_layer)
+        self.config = replace(self.config, lora_rank=0)
+
     def save(self, folder: Path, leave_out: str | None = None) -> None:
         """Write all that loading needs in 16-bit floats, less weights whose names start with `leave_out`."""
         weights = {

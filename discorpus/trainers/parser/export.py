@@ -5,6 +5,7 @@ import logging
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
@@ -13,10 +14,34 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 
 from discorpus.annotators.parser.backends.weights import TRANSPOSED
 from discorpus.annotators.parser.config import GRAPH_FILES
+from discorpus.annotators.parser.loading import find_model
+from discorpus.schemas.atomic import PARTIAL
+from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.parser.checkpoint import Checkpoint
 from discorpus.trainers.parser.smoothing import smooth_activations
 
 PIECES = "pieces."
+# The largest activations are at the start token and at punctuation, so any prose shows them.
+ORDINARY_TEXT = (
+    "Why did the council close the bridge? According to a report (published in May 2019), its steel had "
+    'rusted, and nobody wanted to pay for repairs.\n\n"I don\'t mind," said Anna, who cycles to work: '
+    "the ferry is slower, but it's cheap. If you ask me, though, they should have told us first!"
+)
+
+
+def quantise_parser(name: str, out: Path) -> None:
+    """Write an int8 copy of a parser that runs on torch. An adapter takes its base weights with it."""
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise DiscorpusError(f"{out} is in use. Give an empty or new folder.")
+    model = find_model(name)
+    if (model.folder / GRAPH_FILES["pieces"]).exists():
+        raise DiscorpusError(f"The parser '{name}' is quantised already.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(PARTIAL, ".", out.parent) as temporary:
+        checkpoint = Checkpoint.load(model)
+        checkpoint.merge_adapter()
+        export_parser(checkpoint, staging := Path(temporary, "parser"), [ORDINARY_TEXT])
+        staging.replace(out.resolve())
 
 
 def export_parser(checkpoint: Checkpoint, folder: Path, texts: Sequence[str]) -> None:

@@ -127,7 +127,7 @@ def _train(
     set_seed(settings.seed)
     checkpoint = Checkpoint.load(start) if start else Checkpoint.from_encoder(settings)
     # Tagging heads stay true only while they are taught; otherwise the encoder drifts from under them.
-    checkpoint.lemmas = lemma_table(lessons) if lessons and has_tags(lessons) else None
+    checkpoint.lemmas = lemma_table(lessons, checkpoint.lemmas) if lessons and has_tags(lessons) else None
     checkpoint.config = replace(checkpoint.config, calibration=[])
     steps = Steps(documents, lessons, TextEncoder(checkpoint.tokenizer, checkpoint.config), settings)
     objective = Objective(checkpoint.network, checkpoint.config, len(steps.own_labels))

@@ -19,6 +19,7 @@ from discorpus.schemas.tree import Discourse, Edu, Node
 from discorpus.trainers.parser.checkpoint import Checkpoint
 from discorpus.trainers.parser.data.examples import gold_example, roughened
 from discorpus.trainers.parser.data.lessons import lesson_example, read_lessons
+from discorpus.trainers.parser.export import quantise_parser
 from discorpus.trainers.parser.scoring import score
 from discorpus.trainers.parser.settings import ParserSettings
 from discorpus.trainers.parser.teaching import teach
@@ -102,10 +103,25 @@ def test_evaluate_prints_scores(trained, treebank, cli):
     assert (scores["texts"], scores["seg"], scores["full"]) == (40, 100, 100)
 
 
-def test_an_adapter_leaves_the_base_weights_out(tmp_path, treebank, encoder):
-    train_parser([treebank], tmp_path, quick(encoder, lora_rank=4))
-    assert full_score(tmp_path) == 100
-    assert b"word_embeddings" not in (tmp_path / "weights.safetensors").read_bytes()
+def test_an_adapter_leaves_the_base_weights_out_until_it_is_quantised(tmp_path, treebank, encoder, cli):
+    base, adapter, whole = shutil.copytree(encoder, tmp_path / "base"), tmp_path / "lora", tmp_path / "int8"
+    train_parser([treebank], adapter, quick(str(base), lora_rank=4))
+    assert full_score(adapter) == 100
+    assert b"word_embeddings" not in (adapter / "weights.safetensors").read_bytes()
+
+    cli("quantise", adapter, "--out", whole)
+    shutil.rmtree(base)
+    assert full_score(whole) == 100
+    assert sorted(tmp_path.iterdir()) == [whole, adapter]
+
+
+def test_quantising_replaces_nothing_and_is_done_once(tmp_path, trained):
+    with pytest.raises(DiscorpusError, match="quantised already"):
+        quantise_parser(str(trained[0]), tmp_path)
+    (tmp_path / "notes.txt").write_text("mine")
+    for out in (tmp_path, tmp_path / "notes.txt"):
+        with pytest.raises(DiscorpusError, match="empty or new folder"):
+            quantise_parser(str(trained[1].folder), out)
 
 
 def test_a_student_learns_trees_and_tags_from_lessons(tmp_path, trained, encoder):
@@ -125,6 +141,15 @@ def test_a_student_learns_trees_and_tags_from_lessons(tmp_path, trained, encoder
     assert full_score(tmp_path / "student") == 100
     (tagged,) = load_parser(find_model(str(tmp_path / "student"))).tag(["dogs ran but cats slept."])
     assert tagged.lemmas == ["dog", "run", "but", "cat", "sleep", "."]
+
+
+def test_a_few_lessons_do_not_cost_a_parser_its_lemmas(tmp_path, treebank):
+    pq.write_table(pa.table({"text": ["Two geese honked because we left."] * 2}), tmp_path / "t.parquet")
+    teach([tmp_path / "t.parquet"], lessons := tmp_path / "lessons.parquet", ["default", "spacy"])
+    train_parser([treebank], tmp_path / "adapted", quick("default", max_steps=1), lessons, export=False)
+    before, after = find_model("default").lemmas(), find_model(str(tmp_path / "adapted")).lemmas()
+    assert after["NOUN"]["children"] == "child"
+    assert all(before[tag].items() <= after[tag].items() for tag in before)
 
 
 def test_a_lesson_keeps_the_teachers_doubt_about_boundaries(tmp_path):

@@ -1,4 +1,4 @@
-"""`train parser`, `evaluate parser` and `teach`."""
+"""`train parser`, `evaluate parser`, `quantise` and `teach`."""
 
 import json
 from pathlib import Path
@@ -39,7 +39,7 @@ def train_parser(
     window: Annotated[int, Option(min=16, help="Pieces that a new encoder reads at once.")] = DEFAULTS.window,
     layers: Annotated[int | None, Option(min=1, help="Keep only a new encoder's first layers.")] = None,
     lora_rank: Annotated[int, Option(min=0, help="Train a LoRA adapter over a new encoder.")] = 0,
-    export: Annotated[bool, Option(help="Quantise to int8 ONNX (adapters never are).")] = True,
+    export: Annotated[bool, Option(help="Quantise to int8 ONNX (for an adapter, see `quantise`).")] = True,
     seed: int = DEFAULTS.seed,
 ) -> None:
     """Train an RST parser on treebanks. Of GUM, only the train split is used."""
@@ -80,6 +80,19 @@ def evaluate_parser(
     documents = read_treebanks(treebanks, split)
     scores = evaluation.evaluate_parser(annotator.loaded_parser.parse, documents, whole)
     print(json.dumps({**settings, "documents": len(documents), **scores}, indent=2))
+
+
+@app.command()
+def quantise(
+    parser: Annotated[str, Argument(help="accurate, or a parser that was trained without export.")],
+    out: Annotated[Path, Option(help="The folder for the copy.")],
+) -> None:
+    """Make an int8 copy of a parser, which is faster on a CPU and needs no torch."""
+    require_extra("train", "torch", "transformers", "peft", "onnx")
+    from discorpus.trainers.parser.export import quantise_parser
+
+    quantise_parser(parser, out)
+    print(out)
 
 
 @app.command()

@@ -100,10 +100,10 @@ def lesson_example(lessons: pa.Table, row: int) -> Example:
     )
 
 
-def lemma_table(lessons: pa.Table) -> Lemmas:
-    """The commonest lemma of each form. Forms seen once are left out: many are names or slips."""
+def lemma_table(lessons: pa.Table, known: Lemmas | None) -> Lemmas:
+    """`known`, and the commonest lemma of each new form. Forms seen once are mostly names or slips."""
     counts = pc.value_counts(pc.list_flatten(lessons["lemmas"])).to_pylist()
-    table: Lemmas = {tag: {} for tag in CONTENT_TAGS}
+    table: Lemmas = {tag: dict(known[tag]) if known else {} for tag in CONTENT_TAGS}
     for entry, count in Counter({row["values"]: row["counts"] for row in counts}).most_common():
         if count > 1:
             tag, form, lemma = entry.split(" ", 2)
