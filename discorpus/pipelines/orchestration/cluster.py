@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from distributed import KilledWorker, Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
+from distributed import Client, KilledWorker, Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
 from distributed.comm import CommClosedError
 from prefect import Task, settings
 from prefect.events.clients import NullEventsClient
@@ -128,7 +128,9 @@ def cluster_workers(address: str, marker: Path) -> Iterator[Workers]:
             DaskTaskRunner(address=address, client_kwargs={"timeout": CONNECT_SECONDS})
         )
         try:
-            client = runner.client
+            # The runner prefers the current client's cluster to its own address, and a notebook may have one.
+            with Client(address, timeout=CONNECT_SECONDS, set_as_default=False) as named, named.as_current():
+                client = runner.client
         except (OSError, RuntimeError, TypeError, ValueError) as error:
             raise DiscorpusError(
                 f"Cannot reach the Dask scheduler at {address} ({error}). "

@@ -116,6 +116,15 @@ def test_a_jobs_own_error_reaches_the_user(dask, tmp_path):
         build(dump, tmp_path / "out", dask_scheduler=dask[0])
 
 
+def test_the_named_cluster_is_used_beside_a_programs_own_client(dask, tmp_path):
+    address, client = dask
+    client.wait_for_workers(2, timeout=120)
+    with scheduler() as (empty, _, _), Client(empty, timeout=120) as own:
+        with cluster.cluster_workers(address, tmp_path) as workers:
+            assert workers.count == 2
+        assert Client.current() is own
+
+
 def test_a_worker_that_cannot_see_the_dataset_says_so(tmp_path):
     plugin = cluster._Processes(tmp_path / "out/private/scratch/absent", reports=False)
     with pytest.raises(DiscorpusError, match=r"cannot see .*out\. Keep the dataset"):
