@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -31,6 +32,8 @@ _JSON = (".jsonl", ".ndjson", ".json")
 _JSON_START = re.compile(rb"""\[\s*[{"]|\{\s*["']|\['""")
 _LISTS_A_LINE = re.compile(rb'\[\s*"[^\n]*\]\s*\n\s*\[')  # Tokens or n-best lists, not one output a string.
 _TABLES = (".csv", ".tsv", ".parquet", ".zip", ".xlsx")
+# Words are matched by their characters, and an accent can be encoded in two ways.
+_composed = partial(unicodedata.normalize, "NFC")
 
 
 class _GivenNode(msgspec.Struct):
@@ -138,7 +141,7 @@ def _text(value: Any, place: str) -> str:
         raise DiscorpusError(
             f"{place} is longer than the limit of {MAX_CHARACTERS:,} characters. Shorten it."
         )
-    return value
+    return _composed(value)
 
 
 def _plan(values: dict[str, Any]) -> Plan:
@@ -153,7 +156,7 @@ def _plan(values: dict[str, Any]) -> Plan:
     plan = Plan(
         read_brackets(tree) if isinstance(tree, str) else tuple(Node(*astuple(node)) for node in tree),
         [
-            Phrase(each) if isinstance(each, str) else Phrase(*astuple(each))
+            Phrase(_composed(each)) if isinstance(each, str) else Phrase(_composed(each.text), each.edu)
             for each in given.keyphrases or ()
         ],
         given.title or "",

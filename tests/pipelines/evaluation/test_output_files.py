@@ -105,3 +105,11 @@ def test_the_command_scores_files_side_by_side(tmp_path):
     assert "it was skipped" in page
     assert "&lt;script&gt;alert" in page
     assert markup not in page
+
+
+def test_accents_are_read_alike_however_they_are_encoded(tmp_path):
+    apart = "cafe\u0301"
+    row = {"text": apart, "reference": apart, "keyphrases": [apart, {"text": apart}]}
+    (tmp_path / "outputs.jsonl").write_text(json.dumps(row))
+    (output,) = read_outputs(tmp_path / "outputs.jsonl")
+    assert {output.text, output.reference, *(each.text for each in output.plan.keyphrases)} == {"caf\xe9"}
