@@ -65,6 +65,9 @@ def documents(corpora: Path) -> Iterator[list[str]]:
             yield untagged(file, BLANK_LINE, "_")
     yield from speeches(corpora / "state_union")
     yield from fiction(corpora / "gutenberg", "chesterton|carroll|bryant")
+    for file in sorted(corpora.glob("abc/*.txt")):
+        for article in re.split(BLANK_LINE, read(file)):
+            yield [line.strip() for line in article.splitlines() if line.strip()]
 
 
 def passages(documents: Iterable[list[str]]) -> Iterator[str]:

@@ -81,6 +81,6 @@ def test_an_unknown_name_lists_the_choices():
 def test_accuracy_on_gum_dev(parser, real_data):
     scores = evaluate_parser(parser.parse, read_treebanks([real_data / "gum"], "dev"))
     assert scores["texts"] == 200
-    assert scores["seg"] >= 93.5 and scores["span"] >= 67 and scores["full"] >= 40
+    assert scores["seg"] >= 94 and scores["span"] >= 68 and scores["full"] >= 41
     assert all(abs(band["confidence"] - band["right"]) < 0.1 for band in scores["by_confidence"])
     assert scores["by_share_kept"][2]["full"] > scores["full"] + 3
