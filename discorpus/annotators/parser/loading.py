@@ -40,6 +40,10 @@ class Model:
     def has_tagger(self) -> bool:
         return self.config.has_tagger
 
+    @property
+    def is_quantised(self) -> bool:
+        return (self.folder / GRAPH_FILES["pieces"]).exists()
+
     def lemmas(self) -> "Lemmas | None":
         return json.loads((self.folder / LEMMAS_FILE).read_bytes()) if self.has_tagger else None
 
@@ -89,7 +93,7 @@ def _load_backend(model: Model, device: str, threads: int | None) -> "Backend":
     from discorpus.annotators.parser.encoding import TextEncoder
 
     encoder = TextEncoder(Tokenizer.from_file(str(model.folder / TOKENIZER_FILE)), model.config)
-    if device == "cpu" and (model.folder / GRAPH_FILES["pieces"]).exists():
+    if device == "cpu" and model.is_quantised:
         from discorpus.annotators.parser.backends.onnx_backend import OnnxBackend
 
         return OnnxBackend(model.folder, model.config, encoder, threads or 1)

@@ -34,7 +34,7 @@ def quantise_parser(name: str, out: Path) -> None:
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise DiscorpusError(f"{out} is in use. Give an empty or new folder.")
     model = find_model(name)
-    if (model.folder / GRAPH_FILES["pieces"]).exists():
+    if model.is_quantised:
         raise DiscorpusError(f"The parser '{name}' is quantised already.")
     out.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(PARTIAL, ".", out.parent) as temporary:
