@@ -30,7 +30,7 @@ from discorpus.trainers.parser.scoring import MIN_PIECE_EDUS, pieces
 from discorpus.trainers.parser.settings import ParserSettings
 
 # Raise this with any change to the code that alters what is learnt, so that finished runs are made again.
-VERSION = 1
+VERSION = 2
 
 
 def train_parser(
