@@ -1,7 +1,9 @@
 import os
+import re
 import subprocess
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -12,17 +14,34 @@ PREFECT_HOME = tempfile.TemporaryDirectory(prefix="prefect-home-")
 os.environ["PREFECT_HOME"] = PREFECT_HOME.name
 os.environ["DO_NOT_TRACK"] = "1"
 os.environ["PREFECT_SERVER_ANALYTICS_ENABLED"] = "false"
+# Tiny models only lose time to a second thread, and their sums must not depend on the machine.
+os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+TRAIN_EXTRA = ("accelerate", "nltk", "onnx", "peft", "rapidfuzz", "safetensors", "torch", "transformers")
+OTHER_EXTRAS = ("convokit", "dipo", "distributed", "prefect_dask")
+MISSING = [name for name in (*TRAIN_EXTRA, *OTHER_EXTRAS) if find_spec(name) is None]
 
-@pytest.fixture(scope="session", autouse=True)
-def one_thread():
-    """Tiny models only lose time to a second, and their sums must not depend on which tests ran before."""
-    import torch
 
-    torch.set_num_threads(1)
+def skip_for_extra(report):
+    """On the base install, a test that fails for want of an extra's library is skipped, with its name."""
+    for name in MISSING if report.failed else ():
+        lacking = rf"^E .*(No module named '{name}'|\({name} is not installed\))"
+        if re.search(lacking, report.longreprtext, re.MULTILINE):
+            report.outcome, report.longrepr = "skipped", (report.fspath, 0, f"needs {name}, from an extra")
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return skip_for_extra((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return skip_for_extra((yield))
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,7 @@
 import pytest
 
-from discorpus.trainers.generator.generator import Generator
+import discorpus
 from discorpus.trainers.generator.settings import GeneratorSettings
-from discorpus.trainers.generator.training import train_generator
 from tests.trainers.generator.toy import toy_post, write_language_model, write_release
 
 
@@ -26,9 +25,9 @@ def toy_settings(tiny_models):
 
 @pytest.fixture(scope="session")
 def toy_run(toy_corpus, toy_settings):
-    return train_generator(toy_corpus, toy_settings)
+    return discorpus.train_generator(toy_corpus, toy_settings)
 
 
 @pytest.fixture(scope="session")
 def toy_generator(toy_run):
-    return Generator.load(toy_run.folder)
+    return discorpus.Generator.load(toy_run.folder)

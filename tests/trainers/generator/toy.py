@@ -4,9 +4,7 @@ import random
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-import torch
 from tokenizers import ByteLevelBPETokenizer
-from transformers import AutoModelForCausalLM, GPT2Config, LlamaConfig, PreTrainedTokenizerFast
 
 from discorpus.schemas.annotation import Annotation, Keyphrase
 from discorpus.schemas.fingerprint import checksum
@@ -70,6 +68,8 @@ def write_release(folder, **splits):
 
 
 def toy_tokenizer():
+    from transformers import PreTrainedTokenizerFast
+
     tokenizer = ByteLevelBPETokenizer()
     texts = [row[name] for row in map(toy_post, range(50)) for name in ("text", "title")]
     tokenizer.train_from_iterator(texts, 400, 1, False, [END, "<pad>"])
@@ -77,6 +77,9 @@ def toy_tokenizer():
 
 
 def write_language_model(folder, family, layers=2):
+    import torch
+    from transformers import AutoModelForCausalLM, GPT2Config, LlamaConfig
+
     tokenizer = toy_tokenizer()
     shape = {"vocab_size": len(tokenizer), "hidden_size": 48, "num_attention_heads": 4}
     shape |= {"num_hidden_layers": layers, "bos_token_id": 0, "eos_token_id": 0}
