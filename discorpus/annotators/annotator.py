@@ -72,7 +72,9 @@ class Annotator:
         for number in readable:
             text, discourse = texts[number], known.get(number) or parsed[number]
             keyphrases = textrank.keyphrases(text, tagged[number], discourse.edus)
-            annotations[number] = Annotation(text, discourse.edus, discourse.tree, keyphrases)
+            annotations[number] = Annotation(
+                text, discourse.edus, discourse.tree, keyphrases, connectives=discourse.connectives
+            )
         return annotations
 
     def _run_models(

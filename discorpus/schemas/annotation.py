@@ -55,7 +55,9 @@ class Annotation(Discourse):
         """From `to_dict`'s values, such as a row of a release or a line of its JSON."""
         discourse = Discourse.from_dict(values)
         keyphrases = [Keyphrase(**keyphrase) for keyphrase in values["keyphrases"]]
-        return Annotation(discourse.text, discourse.edus, discourse.tree, keyphrases)
+        return Annotation(
+            discourse.text, discourse.edus, discourse.tree, keyphrases, connectives=discourse.connectives
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, named as the columns of a release are."""
@@ -64,4 +66,5 @@ class Annotation(Discourse):
             "edus": [edu._asdict() for edu in self.edus],
             "tree": [node._asdict() for node in self.tree],
             "keyphrases": [keyphrase._asdict() for keyphrase in self.keyphrases],
+            "connectives": [connective._asdict() for connective in self.connectives],
         }

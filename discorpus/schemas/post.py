@@ -38,9 +38,10 @@ class Post(Annotation):
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> "Post":
         annotation = Annotation.from_dict(row)
-        typed = row | {name: getattr(annotation, name) for name in ("edus", "tree", "keyphrases")}
+        typed = row | {name: getattr(annotation, name) for name in _ANNOTATIONS}
         own = {name: typed.pop(name) for name in _COLUMNS}
         return cls(**own, extra=typed)
 
 
+_ANNOTATIONS = [column.name for column in fields(Annotation)]
 _COLUMNS = [column.name for column in fields(Post) if column.name != "extra"]

@@ -49,6 +49,16 @@ LABELS = {
     "Textual-Organization": """organization-heading organization-preparation
         preparation""",
 }
+FINE_LABELS = {
+    label: relation for relation, labels in LABELS.items() for label in labels.partition("\n")[0].split()
+} | {"same-unit": "Same-Unit"}
+"""GUM's 32 labels, each with its class."""
+MULTINUCLEAR_LABELS = frozenset(
+    {"adversative-contrast", "restatement-repetition", "same-unit"}
+    | {label for label in FINE_LABELS if label.startswith("joint-")}
+)
+"""These are always NN, and the other fine labels never are."""
+
 # RST-DT and Potsdam mark which side is the nucleus (-n, -s) and embedding (-e) at the end of a label.
 MARKS = re.compile(r"(-[ns])?(-e)?$")
 
@@ -59,6 +69,11 @@ def spelling(label: str) -> str:
 
 
 CLASSES = {spelling(label): name for name, labels in LABELS.items() for label in (name, *labels.split())}
+
+
+def agrees(label: str, relation: str, nuclearity: str) -> bool:
+    """Whether `label` is a fine label that a node of this class and nuclearity can have."""
+    return FINE_LABELS.get(label) == relation and (label in MULTINUCLEAR_LABELS) == (nuclearity == "NN")
 
 
 @cache

@@ -27,6 +27,7 @@ def post(number, topic="tomatoes", edus=None, labels=LABELS, **fields):
     ]
     tree = build(phrases, lambda first, last: (draw.randrange(first, last), *draw.choice(labels)))
     keyphrases = [Keyphrase(topic, 0, len(topic), 0.5, 0)]
+    annotation = Annotation(tree.text, tree.edus, tree.tree, keyphrases).to_dict()
     return {
         "id": f"t1_{number}",
         "thread_id": f"t3_{number // 3}",
@@ -36,7 +37,7 @@ def post(number, topic="tomatoes", edus=None, labels=LABELS, **fields):
         "author": f"hash{number % 5}" if number % 5 else None,
         "created_utc": datetime(2024, 1 + number % 3, 1, tzinfo=UTC),
         "score": number,
-        **Annotation(tree.text, tree.edus, tree.tree, keyphrases).to_dict(),
+        **{name: value for name, value in annotation.items() if name in POST_COLUMNS.names},
         **fields,
     }
 

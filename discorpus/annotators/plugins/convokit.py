@@ -18,7 +18,7 @@ _BATCH_TEXTS = 256
 
 
 class DiscourseAnnotator(Transformer):
-    """Adds `edus`, `tree` and `keyphrases` to each utterance's metadata, in the form of a release's columns.
+    """Adds `edus`, `tree`, `keyphrases` and `connectives` to each utterance's metadata, as in a release.
 
     Offsets index the utterance's text. With `clean`, Reddit's Markdown is cleaned first, as a build does,
     and they index the further field `clean_text`. Each field's name starts with `prefix`.
@@ -52,8 +52,9 @@ class DiscourseAnnotator(Transformer):
         """What an utterance's metadata holds, as an object that can be printed, drawn and written."""
         meta = utterance.meta
         text = meta[f"{self.prefix}clean_text"] if self.clean else utterance.text or ""
+        stored = {name: meta[self.prefix + name] for name in ("edus", "tree", "keyphrases")}
         return Annotation.from_dict(
-            {"text": text} | {name: meta[self.prefix + name] for name in ("edus", "tree", "keyphrases")}
+            stored | {"text": text, "connectives": meta.get(f"{self.prefix}connectives")}
         )
 
     def _annotate(self, utterances: list[Utterance]) -> None:

@@ -55,8 +55,10 @@ def write_pairs(variant: Variant, frames: Iterable[pl.DataFrame], folder: Path) 
 
 def _tuples(lists: pl.Series, kind: type[Edu | Node | Keyphrase]) -> Iterator[list]:
     """Going by way of flat rows is several times as fast as a dictionary for each item."""
-    items = iter(lists.explode().drop_nulls().struct.unnest().select(kind._fields).rows())
-    return ([kind._make(next(items)) for _ in range(length)] for length in lists.list.len())
+    flat = lists.explode().drop_nulls().struct.unnest()
+    # The nodes of format 1 lack their last field, the label.
+    items = iter(flat.select(name for name in kind._fields if name in flat.columns).rows())
+    return ([kind(*next(items)) for _ in range(length)] for length in lists.list.len())
 
 
 def _file_name(identifier: str) -> str:

@@ -15,6 +15,7 @@ TREE = pa.list_(
             ("relation", pa.string()),
             ("nuclearity", pa.string()),
             ("confidence", pa.float32()),
+            ("label", pa.string()),
         ]
     )
 )
@@ -26,6 +27,20 @@ KEYPHRASES = pa.list_(
             ("end", pa.int32()),
             ("score", pa.float32()),
             ("edu", pa.int32()),
+        ]
+    )
+)
+CONNECTIVES = pa.list_(
+    pa.struct(
+        [
+            ("start", pa.int32()),
+            ("end", pa.int32()),
+            ("sense", pa.string()),
+            ("arg1_start", pa.int32()),
+            ("arg1_end", pa.int32()),
+            ("arg2_start", pa.int32()),
+            ("arg2_end", pa.int32()),
+            ("confidence", pa.float32()),
         ]
     )
 )

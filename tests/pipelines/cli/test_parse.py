@@ -24,7 +24,7 @@ def test_json_has_one_line_a_text_in_order_and_exactly_as_given(cli, tmp_path):
     )
     rows = [json.loads(line) for line in result.stdout.splitlines()]
     assert rows == [discorpus.parse(text).to_dict() for text in texts]
-    assert rows[1] == {"text": "", "edus": [], "tree": [], "keyphrases": []}
+    assert rows[1] == {"text": "", "edus": [], "tree": [], "keyphrases": [], "connectives": []}
 
 
 def test_the_outline_sends_no_control_sequence(cli):
@@ -37,7 +37,7 @@ def test_the_outline_sends_no_control_sequence(cli):
 @pytest.mark.parametrize("name", ["rs3", "dis", "rsd"])
 def test_tree_formats_read_back(cli, tmp_path, name):
     (tmp_path / f"tree.{name}").write_text(cli("parse", "--format", name, input=POST).stdout)
-    expected = [node._replace(confidence=1.0) for node in discorpus.parse(POST).tree]
+    expected = [node._replace(confidence=1.0, label=None) for node in discorpus.parse(POST).tree]
     assert discorpus.read_tree(tmp_path / f"tree.{name}").tree == expected
 
 

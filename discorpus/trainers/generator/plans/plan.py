@@ -41,7 +41,7 @@ class Plan:
     def to_dict(self) -> dict[str, Any]:
         return {
             "edus": self.edus,
-            "tree": [dict(zip(Node._fields[:-1], node, strict=False)) for node in self.tree],
+            "tree": [dict(zip(Node._fields[:6], node, strict=False)) for node in self.tree],
             "keyphrases": [phrase._asdict() for phrase in self.keyphrases],
             "title": self.title,
             "claim": self.claim,
