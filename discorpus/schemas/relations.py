@@ -33,7 +33,7 @@ LABELS = {
     "Explanation": """explanation-evidence explanation-justify explanation-motivation
         evidence explanation-argumentative reason justify motivation""",
     "Joint": """joint-list joint-disjunction
-        list disjunction conjunction""",
+        list disjunction conjunction unstated-relation""",
     "Manner-Means": """mode-manner mode-means
         manner means""",
     "Topic-Comment": """organization-phatic topic-question topic-solutionhood

@@ -21,6 +21,7 @@ ONLY_MULTINUCLEAR = {"Joint", "Same-Unit"}
 NEVER_MULTINUCLEAR = {"Attribution", "Background", "Elaboration", "Enablement", "Manner-Means"}
 CLASS_KINDS = {(name, "rst") for name in RELATIONS if name not in ONLY_MULTINUCLEAR}
 CLASS_KINDS |= {(name, "multinuc") for name in RELATIONS if name not in NEVER_MULTINUCLEAR}
+HEADLINE = "preparation"
 
 
 class NoDoctype(ElementTree.TreeBuilder):
@@ -74,8 +75,12 @@ def read_rs3(content: bytes | str) -> Discourse:
         children += [Child(span, label, label in nuclear) for span, label in below]
         if children:
             spans[name] = builder.join(children)
-    if (trees := sum(name in spans for name in roots)) > 1:
-        raise NoSingleTreeError(f"it has {trees} roots")
+    trees = sorted(spans[name] for name in roots if name in spans)
+    if len(segments) > 2 and trees == [(0, 0), (1, len(segments) - 1)]:
+        # The Potsdam corpus leaves each headline out of its tree. GUM's convention keeps those words.
+        builder.add((0, 0), trees[1], HEADLINE, "SN")
+    elif len(trees) > 1:
+        raise NoSingleTreeError(f"it has {len(trees)} roots")
     return builder.finish(["".join(segment.itertext()) for segment in segments])
 
 

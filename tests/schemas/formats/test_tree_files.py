@@ -163,3 +163,16 @@ def test_gum_has_the_same_trees_in_every_format(real_data):
             assert read_tree(real_data / f"gum/{suffix}/{path.stem}.{suffix}").tree == discourse.tree
     for path in (real_data / "formats/gum_lisp_nary").iterdir():
         assert read_tree(path) == read_tree(real_data / "gum/lisp_binary" / path.name)
+
+
+def test_an_unattached_headline_prepares_for_the_rest():
+    tree = read_rs3(rs3("1 - -", "2 - -", "3 2 cause")).tree
+    assert [node[:6] for node in tree] == [(0, 0, 2, "", "preparation", "SN"), (1, 1, 2, "R", "cause", "NS")]
+    for unfinished in ["1 - -", "2 1 cause", "3 - -"], ["1 - -", "2 - -", "3 - -", "4 3 cause"]:
+        with pytest.raises(NoSingleTreeError, match="roots"):
+            read_rs3(rs3(*unfinished))
+
+
+def test_the_potsdam_corpus_is_read_as_published(real_data):
+    files = sorted((real_data / "formats/rsttool_pcc").glob("*.rs3"))
+    assert [read_tree(file).tree[0].relation for file in files] == ["preparation"] * 2
