@@ -10,9 +10,10 @@ import numpy as np
 
 from discorpus.annotators.tags import TaggedText
 from discorpus.schemas.annotation import Keyphrase
+from discorpus.schemas.formats.characters import LETTER_OR_DIGIT
 from discorpus.schemas.tree import Edu
 
-VERSION = 1
+VERSION = 2
 DAMPING = 0.85
 WINDOW = 3
 # Mixing in the step before last (Chebyshev's method, in its stationary form) shrinks the error by 0.56
@@ -21,10 +22,17 @@ STEPS = 42
 MIX = 2 / (1 + math.sqrt(1 - DAMPING**2))
 # Phrases that tie in theory must tie in floating point too, so that the earlier comes first.
 DIGITS = 6
+DETERMINERS = frozenset(
+    """a an the this that these those some any no each every either neither another all both such what which
+    whose my your his her its our their""".split()  # noqa: SIM905
+)
 
 
 def keyphrases(text: str, tagged: TaggedText, edus: Sequence[Edu]) -> list[Keyphrase]:
-    """Every noun chunk and entity with a content word, best first, and once for each sequence of lemmas."""
+    """Every noun chunk and entity with a content word, best first.
+
+    Phrases with the same lemmas count once, whatever determiners lead them.
+    """
     scores = word_scores(tagged)
     ranked = sorted(
         (-round(total / (end - start + 1), DIGITS), start, end)
@@ -35,10 +43,13 @@ def keyphrases(text: str, tagged: TaggedText, edus: Sequence[Edu]) -> list[Keyph
     boundaries = [edu.start for edu in edus[1:]]
     phrases: dict[tuple[str, ...], Keyphrase] = {}
     for negated, start, end in ranked:
-        key = tuple(lemmas[start:end])
-        if key in phrases:
-            continue
+        first = start
+        while first < end - 1 and lemmas[first] in DETERMINERS:
+            first += 1
+        key = tuple(lemmas[first:end])
         left, right = starts[start], ends[end - 1]
+        if key in phrases or not LETTER_OR_DIGIT.search(text, left, right):
+            continue
         edu = bisect_right(boundaries, left)
         if edu < len(boundaries) and boundaries[edu] < right:
             # Across a boundary, the EDU with most of the words wins, and the leftmost on a tie.

@@ -62,7 +62,17 @@ def test_a_star_converges_although_it_is_the_slowest_graph():
 
 def test_phrases_are_distinct_by_lemma_and_need_a_content_word():
     found = phrases("The fox . the fox . the . Fox", [(3, 5), (0, 2), (6, 7)], entities=[(8, 9), (0, 2)])
-    assert [(phrase.text, phrase.start) for phrase in found] == [("Fox", 26), ("The fox", 0)]
+    assert [(phrase.text, phrase.start) for phrase in found] == [("Fox", 26)]
+
+
+def test_a_leading_determiner_or_possessive_makes_no_new_phrase():
+    text = "their ice cream . that ice cream . all the ice cream . thin ice cream"
+    found = [phrase.text for phrase in phrases(text, [(0, 3), (4, 7), (8, 12), (13, 16)])]
+    assert len(found) == 2 and "thin ice cream" in found
+
+
+def test_no_phrase_is_mere_punctuation():
+    assert [phrase.text for phrase in phrases("- fox ** 42", [(0, 1), (2, 3), (3, 4)])] == ["42"]
 
 
 def test_ties_go_to_the_earlier_phrase():

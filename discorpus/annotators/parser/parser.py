@@ -12,6 +12,7 @@ from discorpus.annotators.parser.decoding import Decision, SplitScorer, decode_t
 from discorpus.annotators.parser.encoding import Encoding
 from discorpus.annotators.parser.tagging import Lemmas, tagged_text, unit_starts
 from discorpus.annotators.tags import TaggedText
+from discorpus.schemas.formats.characters import LETTER_OR_DIGIT
 from discorpus.schemas.tree import LABELS, Discourse, Edu, Node
 
 Result = TypeVar("Result")
@@ -114,11 +115,29 @@ class Parser:
 
 def _edu_starts(encoding: Encoding, word_scores: np.ndarray) -> np.ndarray:
     scores = word_scores[:, EDU_START]
-    starts = unit_starts(encoding, scores)
+    starts = _with_words(encoding, unit_starts(encoding, scores).tolist())
     if len(starts) > MAX_EDUS:
         doubt = scores[starts[1:], 0] - scores[starts[1:], 1]
         starts = np.sort([0, *starts[1:][doubt.argsort(kind="stable")[: MAX_EDUS - 1]]])
     return starts
+
+
+def _with_words(encoding: Encoding, firsts: list[int]) -> np.ndarray:
+    """Join each EDU of mere punctuation to the one before it, or to the next if it opens that one."""
+    text, starts, ends = encoding.text, encoding.word_starts, encoding.word_ends
+    paragraphs = set(encoding.paragraph_words)
+    kept, opening = [], None
+    for first, past in pairwise([*firsts, len(starts)]):
+        if LETTER_OR_DIGIT.search(text, starts[first], ends[past - 1]):
+            kept.append(first if opening is None else opening)
+            opening = None
+        elif past in paragraphs or past == len(starts):
+            opening = None
+        elif opening is None and (
+            first in paragraphs or (ends[first - 1] < starts[first] and ends[past - 1] == starts[past])
+        ):
+            opening = first
+    return np.array([0, *kept[1:]])
 
 
 def _batches(texts: Sequence[str], characters: int) -> Iterator[list[int]]:

@@ -6,6 +6,7 @@ import re
 # and the marks that reorder a line on screen.
 UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u202a-\u202e\u2066-\u2069]")
 SURROGATE = re.compile("[\ud800-\udfff]")
+LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
 def encodable(text: str) -> str:

@@ -45,6 +45,15 @@ def test_no_edu_or_phrase_crosses_a_paragraph(parser):
     assert phrases and not any("\n" in parsed.text[start:end] for start, end in phrases + parsed.edus)
 
 
+@pytest.mark.parametrize(
+    "text", ["...\n\nI left.\n\n---\n\n* * *\n\nShe stayed.\n\n:)", 'He said: - "( no! )" ... !!! 😂 Fine.']
+)
+def test_no_edu_is_mere_punctuation(parser, text):
+    (parsed,) = parser.parse([text])
+    check_discourse(parsed)
+    assert len(parsed.edus) > 1 and all(any(map(str.isalnum, text[slice(*edu)])) for edu in parsed.edus)
+
+
 def test_the_tagging_heads_give_lemmas_chunks_and_entities(parser):
     (tagged,) = parser.tag(["The children bought red apples in New York. They were cheap."])
     content = [(lemma, tag) for lemma, tag in zip(tagged.lemmas, tagged.tags, strict=True) if tag]
