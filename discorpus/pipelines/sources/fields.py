@@ -30,6 +30,10 @@ _FIELDS: dict[str, tuple[Callable[[Any], Any], tuple[str, ...]]] = {
     "name": (_as_given, ("name",)),
     "distinguished": (_as_given, ("distinguished",)),
     "removed_by_category": (_as_given, ("removed_by_category",)),
+    "flair": (to_name, ("link_flair_text", "flair")),
+    "thread_author": (to_name, ("link_author",)),
+    "crosspost_of": (to_name, ("crosspost_parent",)),
+    "crossposts": (_as_given, ("crosspost_parent_list",)),
     "_meta": (_as_given, ("_meta",)),
 }
 FIELDS = tuple(_FIELDS)[: tuple(_FIELDS).index("name")]

@@ -12,6 +12,7 @@ from discorpus.pipelines.sources.values import bare_subreddit, is_missing, to_ti
 from discorpus.schemas.fingerprint import fingerprint
 
 _PERMALINK = re.compile(r"/r/([^/]+)(?:/comments/([a-z0-9]+))?")
+_LIKE_REDDITS = re.compile(r"(?!\d+$|row\d+$)[0-9a-z]{1,8}")
 _FULL_NAME = ("t1_", "t3_")
 _REMOVAL_MARKS = ("was_deleted_later", "was_initially_deleted", "removal_type")
 _LINK_POST_FIELDS = frozenset({"url", "is_self", "num_comments"})
@@ -62,6 +63,7 @@ class Normaliser:
         own, thread, parent = _full_names(found, row, layout)
         meta = found["_meta"] if isinstance(found.get("_meta"), dict) else {}
         author = found.get("author")
+        own_id = found.get("name") != own and _is_own(found.get("id"), found)
         return Record(
             id=own,
             thread_id=thread,
@@ -73,7 +75,13 @@ class Normaliser:
             score=found.get("score"),
             retrieved_utc=(meta and to_time(meta.get("retrieved_2nd_on"))) or found.get("retrieved_utc"),
             text=found.get("text", ""),
-            over_18=found.get("over_18", False),
+            over_18=found.get("over_18"),
+            flair=found.get("flair"),
+            thread_author=found.get("thread_author"),
+            crosspost_of=found.get("crosspost_of"),
+            crosspost_author=_crosspost_author(found.get("crossposts")),
+            own_id=own_id,
+            own_thread=own_id if thread == own else _is_own(found.get("thread_id", parent), found),
             removed=not is_missing(found.get("removed_by_category")) or any(map(meta.get, _REMOVAL_MARKS)),
             # A distinguished post is usually an announcement in the moderator's own words.
             bot=found.get("distinguished") == "moderator" and own.startswith("t1_"),
@@ -133,6 +141,17 @@ def _full_names(found: Row, row: Row, layout: Layout) -> tuple[str, str, str | N
     if own.startswith("t3_"):
         return own, thread or own, None
     return own, thread or (parent if parent and parent.startswith("t3_") else own), parent
+
+
+def _is_own(given: str | None, found: Row) -> bool:
+    if given is None or given.startswith(_FULL_NAME) or f"/{given}/" in found.get("permalink", ""):
+        return False
+    return not (_LIKE_REDDITS.fullmatch(given) and found.keys() & {"subreddit", "created_utc", "thread_id"})
+
+
+def _crosspost_author(originals: object) -> str | None:
+    original = originals[0] if isinstance(originals, list) and originals else None
+    return original.get("author") if isinstance(original, dict) else None
 
 
 def _base_36(number: int) -> str:

@@ -22,7 +22,18 @@ class Record(msgspec.Struct, kw_only=True, gc=False):
     created_utc: int | None = None
     score: int | None = None
     retrieved_utc: int | None = None
-    over_18: bool = False
+    over_18: bool | None = None  # None where the source does not say
+    flair: str | None = None  # a post's
+    thread_author: str | None = None  # on a comment, the account that wrote `title`
+    crosspost_of: str | None = None  # the original's full name
+    crosspost_author: str | None = None
+    # Whether the id, or the thread's, is the source's own (a row number, a UUID), so that another source
+    # may use it for something else. Reddit's ids and ids made from the content are not.
+    own_id: bool = False
+    own_thread: bool = False
+    # What datasets of format 1 knew this record and its author by, where that differs.
+    former_id: str | None = None
+    former_author: str | None = None
     removed: bool = False  # marked as deleted or removed, though the text may still be there
     bot: bool = False  # marked as a moderator's notice
     extra: dict[str, Any] = {}  # the passed-through columns; None where the record lacks one
@@ -63,7 +74,7 @@ class Source(ABC):
     name: str  # the same in every run, however the input was spelt: its absolute path or its ConvoKit name
 
     # Raise it whenever the same file can give other records: stored results are keyed by it.
-    version: ClassVar[str] = "1"
+    version: ClassVar[str] = "2"
 
     @property
     def files(self) -> list[Path]:
