@@ -1,8 +1,4 @@
-"""Reddit's Markdown to plain text, and the reasons for which a single record is dropped.
-
-Judge a record in this order, so that each step sees only what it can handle:
-`is_too_long`, `is_removed` and `is_bot` on the raw text, then `clean`, then `is_empty` and `is_foreign`.
-"""
+"""Reddit's Markdown to plain text, and the reasons for which a single record is dropped."""
 
 from discorpus.annotators.cleaning.bots import is_bot
 from discorpus.annotators.cleaning.judgements import (
@@ -13,13 +9,15 @@ from discorpus.annotators.cleaning.judgements import (
     is_too_long,
 )
 from discorpus.annotators.cleaning.text import clean, clean_title
+from discorpus.annotators.cleaning.verdict import Verdict, judge, published_title
 
 # Raise it whenever a text or a judgement can come out differently: stored results are keyed by it.
-CLEANING_VERSION = "3"
+CLEANING_VERSION = "4"
 
 __all__ = [
     "CLEANING_VERSION",
     "MAX_CHARACTERS",
+    "Verdict",
     "clean",
     "clean_title",
     "is_bot",
@@ -27,4 +25,6 @@ __all__ = [
     "is_foreign",
     "is_removed",
     "is_too_long",
+    "judge",
+    "published_title",
 ]

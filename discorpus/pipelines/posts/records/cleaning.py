@@ -19,6 +19,7 @@ from discorpus.pipelines.posts.records.reading import read_raw
 from discorpus.pipelines.posts.records.store import KEY_COLUMNS, RecordStore
 from discorpus.pipelines.sources import Record
 from discorpus.pipelines.storage.parquet import write_parquet
+from discorpus.schemas.cleaning import Cleaning
 from discorpus.schemas.formats.characters import encodable
 from discorpus.schemas.release.columns import RECORD_COLUMNS, extra_columns
 
@@ -44,33 +45,11 @@ def clean_part(job: CleanJob) -> None:
     job.raw.unlink()
 
 
-def judge(record: Record) -> tuple[str | None, str | None]:
-    """The cleaned text, and the reason to drop the record if there is one."""
-    if record.removed:
-        return None, "removed"
-    if cleaning.is_too_long(record.text):
-        return None, "too_long"
-    if cleaning.is_removed(record.text):
-        return None, "removed"
-    text = cleaning.clean(record.text)
-    if record.bot or cleaning.is_bot(record.author, record.text):
-        return text, "bot"
-    if cleaning.is_empty(text):
-        return None, "empty"
-    if cleaning.is_too_long(text):  # Masks can be longer than what they hide.
-        return None, "too_long"
-    return text, "language" if cleaning.is_foreign(text) else None
-
-
-def _title(title: str | None) -> str | None:
-    if not title or cleaning.is_too_long(title) or cleaning.is_removed(title):
-        return None
-    return cleaning.clean_title(title) or None
-
-
 def _row(record: Record, salt: bytes) -> dict[str, Any]:
-    text, reason = judge(record)
-    title, created = _title(record.title), record.created_utc
+    text, reason, _, _ = cleaning.judge(
+        record.text, Cleaning(), author=record.author, removed=record.removed, bot=record.bot
+    )
+    title, created = cleaning.published_title(record.title), record.created_utc
     published = {
         "id": encodable(record.id),
         "thread_id": encodable(record.thread_id),

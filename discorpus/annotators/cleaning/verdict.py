@@ -1,0 +1,46 @@
+"""All that can be said of one record without seeing the others."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from discorpus.annotators.cleaning.bots import is_bot
+from discorpus.annotators.cleaning.judgements import is_empty, is_foreign, is_removed, is_too_long
+from discorpus.annotators.cleaning.text import clean, clean_title
+from discorpus.schemas.cleaning import Cleaning, Omission
+
+
+class Verdict(NamedTuple):
+    text: str | None
+    """None if the record has no text that may be stored."""
+    reason: str | None = None
+    """Why the record is dropped, if it is."""
+    omitted: Sequence[Omission] = ()
+    template: int | None = None
+    """For an account with a bot-like name, an unsigned 64-bit key that texts of one pattern share."""
+
+
+def judge(
+    markdown: str, settings: Cleaning, *, author: str | None = None, removed: bool = False, bot: bool = False
+) -> Verdict:
+    """Clean a post or comment. `removed` and `bot` are what the source itself says of it."""
+    if removed:
+        return Verdict(None, "removed")
+    if is_too_long(markdown):
+        return Verdict(None, "too_long")
+    if is_removed(markdown):
+        return Verdict(None, "removed")
+    text = clean(markdown)
+    if bot or is_bot(author, markdown):
+        return Verdict(text, "bot")
+    if is_empty(text):
+        return Verdict(None, "empty")
+    if is_too_long(text):  # Masks can be longer than what they hide.
+        return Verdict(None, "too_long")
+    return Verdict(text, "language" if is_foreign(text) else None)
+
+
+def published_title(title: str | None) -> str | None:
+    """The cleaned title, or None if there is none to publish."""
+    if not title or is_too_long(title) or is_removed(title):
+        return None
+    return clean_title(title) or None

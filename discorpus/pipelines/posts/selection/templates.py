@@ -1,0 +1,36 @@
+"""Bots that only their repetition gives away: the name suggests one, and the texts follow a template."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from discorpus.pipelines.posts.selection.frames import Grouper, addresses
+from discorpus.pipelines.storage.parquet import read_parquet
+
+_MIN_REPEATS = 3
+_MIN_SHARE = 0.5
+
+
+def templated(parts: Sequence[Path], scratch: Path) -> pl.Series:
+    """The sorted addresses of the records to drop as `bot`.
+
+    A text follows a template if its account has three records with the same `_template`. If half of an
+    account's records do, the others go too. Copies of a record count once, and order plays no part.
+    """
+    if not parts:
+        return pl.Series("at", [], pl.Int64)
+    grouper = Grouper(scratch, 0)
+    suspects = grouper.store(_suspects(part, number) for number, part in enumerate(parts))
+    accounts = Grouper(scratch, sum(map(len, suspects))).by_key(suspects, "account")
+    records = pl.col("_id_key").n_unique()
+    repeats = records.over("account", "_template") >= _MIN_REPEATS
+    share = pl.col("_id_key").filter("repeats").n_unique().over("account") / records.over("account")
+    bots = pl.col("repeats") | (share >= _MIN_SHARE)
+    return pl.concat(frame.with_columns(repeats=repeats).filter(bots)["at"] for frame in accounts).sort()
+
+
+def _suspects(part: Path, number: int) -> pl.DataFrame:
+    frame = pl.DataFrame(read_parquet(part, ["author", "_id_key", "_template"]))
+    suspects = frame.with_columns(at=addresses(number)).drop_nulls(["author", "_template"])
+    return suspects.select("at", "_id_key", "_template", account=pl.col("author").hash())
