@@ -14,9 +14,9 @@ from pydantic import (
     model_validator,
 )
 
-from discorpus.pipelines.downstream import sections as downstream
+from discorpus.pipelines import sections
 from discorpus.pipelines.recipe_file import read_settings, split_prefix
-from discorpus.pipelines.sections import Names, Positive, Section, Share, explain
+from discorpus.pipelines.sections import Names, Positive, Section, Share, explain, table_of
 from discorpus.pipelines.sources import FIELDS
 from discorpus.pipelines.sources.fields import fold
 from discorpus.pipelines.sources.values import subreddit_name
@@ -126,7 +126,7 @@ class Extension(Section):
         return use
 
 
-class Connectives(Section):
+class Connectives(table_of(ConnectiveSettings(), without=("seed",))):  # type: ignore[misc]
     shares: tuple[Positive, Positive, Positive] = (70, 15, 15)
     """Of train, validation and test, in proportion."""
     split: Literal["hash", "paper"] = "hash"
@@ -139,16 +139,7 @@ class Connectives(Section):
     baselines: Names = list(PAPER_BASELINES)
     bert: str = MASKED_MODELS["bert"]
     bart: str = MASKED_MODELS["bart"]
-    model: str = ConnectiveSettings.model
-    epochs: float = Field(default=ConnectiveSettings.epochs, gt=0)
-    max_steps: Positive | None = None
-    patience: Positive = ConnectiveSettings.patience
-    learning_rate: float = Field(default=ConnectiveSettings.learning_rate, gt=0)
-    batch_size: Positive = ConnectiveSettings.batch_size
-    warmup_steps: int = Field(default=0, ge=0)
-    schedule: Literal["constant", "linear"] = "constant"
-    training_seed: int = 0
-    group_by_length: bool = False
+    training_seed: Annotated[int, Field(ge=0, lt=2**32)] = ConnectiveSettings.seed
 
 
 class Schedule(Section):
@@ -174,12 +165,12 @@ class Recipe(Section):
     duplicates: Duplicates = Duplicates()
     extensions: list[Extension] = []
     connectives: Connectives | None = None
-    task: downstream.Task | None = None
-    training: downstream.Training = downstream.Training()
-    base: downstream.Base | None = None
-    tree_predictor: downstream.TreePredictor | None = None
-    order_head: downstream.OrderHead | None = None
-    evaluation: downstream.Evaluation = downstream.Evaluation()
+    task: sections.Task | None = None
+    training: sections.Training = sections.Training()
+    base: sections.Base | None = None
+    tree_predictor: sections.TreePredictor | None = None
+    order_head: sections.OrderHead | None = None
+    evaluation: sections.EvaluationTable = sections.EvaluationTable()
 
     @property
     def has_sources(self) -> bool:

@@ -5,12 +5,19 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from discorpus.pipelines.downstream import sections as downstream
 from discorpus.pipelines.sections import as_list
 from discorpus.pipelines.sources.download import CORPUS_NAME
 from discorpus.schemas.errors import DiscorpusError
 
-_MODEL_KEYS = downstream.MODEL_KEYS | {"connectives": ("model", "tokenizer", "bert", "bart")}
+# The keys that hold a name or a folder.
+_MODEL_KEYS = {
+    "task": ("tokenizer",),
+    "training": ("model",),
+    "tree_predictor": ("model",),
+    "order_head": ("model",),
+    "evaluation": ("parser", "order_head", "likelihood_model", "acceptability_model", "vectors"),
+    "connectives": ("model", "tokenizer", "bert", "bart"),
+}
 
 
 def read_settings(path: Path) -> dict[str, Any]:

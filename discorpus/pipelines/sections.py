@@ -1,10 +1,21 @@
-"""What the tables of a recipe are made of."""
+"""What a recipe's tables are made of, and the tables that come from the trainers' settings."""
+
+# ruff: noqa: RUF012  (sections are pydantic models, which copy their defaults)
 
 import difflib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, create_model
+
+from discorpus.trainers.evaluation.settings import OrderHeadSettings, Scoring, Trial
+from discorpus.trainers.generator.settings import UNFORCED, GeneratorSettings, Parts
+from discorpus.trainers.settings import Setting, Settings
+from discorpus.trainers.tree_predictor.settings import PredictorSettings
+
+PARTS = tuple(each.name for each in Parts().declared())
+ABLATIONS = ("signposts", "attention", "relations", "nuclearity", "positions", "tree")
 
 
 def as_list(value: object) -> object:
@@ -23,6 +34,56 @@ class Section(BaseModel):
     """A table of a recipe."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+def table_of(*groups: Settings, only: Collection[str] = (), without: Collection[str] = ()) -> Any:
+    """A section with a key for each of the groups' settings. Where they share a name, the first has it."""
+    keys: dict[str, Any] = {}
+    for name, kind, default, setting in (each for group in groups for each in group.declared()):
+        if name not in without and (name in only or not only):
+            if setting.among:
+                kind, default = Names, list(default)
+            keys.setdefault(name, (Annotated[kind, AfterValidator(setting.check)], default))
+    return create_model("Table", __base__=Section, **keys)
+
+
+def _some_of(*known: str) -> AfterValidator:
+    return AfterValidator(lambda names: list(dict.fromkeys(Setting(among=known).check(names))))
+
+
+class Task(Section):
+    name: str = "task"
+    max_pairs: Positive | None = None
+    """Read only the first of each file."""
+    max_tokens: Positive | None = None
+    """Keep only the opening sentences of a longer text."""
+    tokenizer: str = GeneratorSettings.model
+
+
+class Training(table_of(GeneratorSettings(), without=PARTS)):  # type: ignore[misc]
+    parts: Annotated[dict[str, bool], AfterValidator(Setting(among=PARTS).check)] = {}
+
+
+class Base(table_of(GeneratorSettings(), only=("epochs", "max_steps"))):  # type: ignore[misc]
+    """A corpus that the model learns from first. Its other settings are those of `Training`."""
+
+    dataset: Path
+
+
+class TreePredictor(table_of(PredictorSettings(), without=("max_edus",))):  # type: ignore[misc]
+    """Its trees are as large as the generator's."""
+
+
+class OrderHead(table_of(OrderHeadSettings())):  # type: ignore[misc]
+    pass
+
+
+class EvaluationTable(table_of(Trial(), UNFORCED, Scoring(), without=("trees",))):  # type: ignore[misc]
+    trees: Annotated[Names, Field(min_length=1), _some_of("reference", "predicted")] = ["reference"]
+    outputs: dict[str, Path] = {}
+    """Other systems' files, by name."""
+    ablations: Annotated[Names, _some_of(*PARTS)] = list(ABLATIONS)
+    """The parts that the ablation series turns off, one more each time."""
 
 
 def explain(problem: Any, section: Any) -> str:

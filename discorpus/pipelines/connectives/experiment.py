@@ -1,6 +1,6 @@
 """The steps of the paper's experiment. Runs and models' outputs are kept, so repeating one is cheap."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -57,10 +57,8 @@ class Experiment:
     def train(self, dataset: ConnectiveDataset, variant: Variant) -> Run:
         from discorpus.trainers.connectives.training import train_connectives
 
-        chosen = self.settings.model_dump(include={each.name for each in fields(ConnectiveSettings)})
-        return train_connectives(
-            dataset, variant, replace(ConnectiveSettings(**chosen), seed=self.settings.training_seed)
-        )
+        settings = ConnectiveSettings().given(dict(self.settings, seed=self.settings.training_seed))
+        return train_connectives(dataset, variant, settings)
 
     @staticmethod
     def report(evaluation: Evaluation, models: list[System], baselines: list[System]) -> ExperimentResult:

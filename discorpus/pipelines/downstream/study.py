@@ -2,29 +2,24 @@
 
 import sys
 from collections.abc import Collection, Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
 
 from discorpus.annotators.hardware import best_device
 from discorpus.pipelines.evaluation.api import Evaluation, Texts, file_texts, report, run_texts
 from discorpus.pipelines.recipe import Recipe
-from discorpus.pipelines.sections import Section
 from discorpus.schemas.release.reader import Release, open_release
 from discorpus.trainers.evaluation.held_out import HeldOut
 from discorpus.trainers.evaluation.order_head import train_order_head
 from discorpus.trainers.evaluation.scoring import Scorer
 from discorpus.trainers.evaluation.settings import OrderHeadSettings, Scoring, Trial
 from discorpus.trainers.generator.data.posts import check_columns
-from discorpus.trainers.generator.model.storage import starting_shape
 from discorpus.trainers.generator.settings import Columns, GeneratorSettings, Parts, Sampling
 from discorpus.trainers.generator.training import train_generator
 from discorpus.trainers.harness.runs import Run
 from discorpus.trainers.tree_predictor.settings import PredictorSettings
 from discorpus.trainers.tree_predictor.training import train_tree_predictor
-
-Settings = TypeVar("Settings")
 
 
 class Study:
@@ -34,27 +29,15 @@ class Study:
         self.recipe, self.release = recipe, release
         self.base = open_release(recipe.base.dataset, "posts") if recipe.base else None
         self._others = [file_texts(name, path) for name, path in recipe.evaluation.outputs.items()]
-        self._scoring = _settings(Scoring, recipe.evaluation, skip=tuple(recipe.evaluation.skip))
+        self._scoring = Scoring().given(dict(recipe.evaluation))
         Scorer(self._scoring)
         # The release says whether it is a task's, so a recipe without [task] cannot let test texts in.
         self._task = release.manifest.recipe.get("task")
 
     @cached_property
     def settings(self) -> GeneratorSettings:
-        """Going on from a run keeps its parts and limits, unless they are given."""
         training = self.recipe.training
-        parts, limits = starting_shape(training.model)
-        return _settings(
-            GeneratorSettings,
-            training,
-            parts=replace(parts, **training.parts),
-            limits=replace(
-                limits,
-                edus=training.max_edus or limits.edus,
-                text_tokens=training.max_tokens or limits.text_tokens,
-            ),
-            columns=Columns(training.keyphrase_column, training.claim_column),
-        )
+        return GeneratorSettings().given(training.model_dump(exclude_unset=True) | training.parts)
 
     def ablations(self) -> dict[str, Parts]:
         """The whole model, then with one more part off each time."""
@@ -86,20 +69,22 @@ class Study:
     def write(self, name: str, run: Run, trees: str, seen: Collection[str]) -> Texts:
         evaluation, origin = self.recipe.evaluation, trees
         if trees == "predicted" and (section := self.recipe.tree_predictor):
-            settings = _settings(PredictorSettings, section, max_edus=run.settings["limits"]["edus"])
+            settings = PredictorSettings().given(dict(section, max_edus=run.settings["limits"]["edus"]))
             origin = str(
                 train_tree_predictor(self.release.path, settings, self._excluded[self.release.path]).folder
             )
         # The sweeps set their own trees, so once is enough.
         sweeps = evaluation.sweeps and trees == evaluation.trees[0]
-        trial = _settings(Trial, evaluation, trees=origin, sweeps=sweeps)
+        trial = Trial().given(dict(evaluation, trees=origin, sweeps=sweeps))
+        sampling = Sampling().given(dict(evaluation))
         name = name if evaluation.trees == ["reference"] else f"{name}, {trees} trees"
-        return run_texts(name, run, self.release, trial, _settings(Sampling, evaluation), best_device(), seen)
+        return run_texts(name, run, self.release, trial, sampling, best_device(), seen)
 
     def score(self, texts: list[Texts], kind: str) -> Evaluation:
         scoring = self._scoring
         if self.recipe.order_head and not scoring.order_head and "coherence" not in scoring.skip:
-            corpus, settings = self.base or self.release, _settings(OrderHeadSettings, self.recipe.order_head)
+            corpus = self.base or self.release
+            settings = OrderHeadSettings().given(dict(self.recipe.order_head))
             head = train_order_head(corpus.path, settings, self._excluded[corpus.path])
             scoring = replace(scoring, order_head=str(head.folder))
         title = f"{kind}: {self._task['name']}" if self._task else kind
@@ -123,8 +108,3 @@ class Study:
                 )
                 print(message, file=sys.stderr)
         return excluded
-
-
-def _settings(kind: type[Settings], section: Section, **others: Any) -> Settings:
-    """A trainer's settings, from the keys of the same names."""
-    return kind(**section.model_dump(include={each.name for each in fields(kind)}) | others)  # type: ignore[arg-type]

@@ -20,13 +20,12 @@ from discorpus.trainers.evaluation.held_out import seen_posts
 from discorpus.trainers.evaluation.outputs import Output, as_json_lines
 from discorpus.trainers.evaluation.results import Result
 from discorpus.trainers.evaluation.settings import Scoring, Trial
-from discorpus.trainers.generator.settings import Sampling
+from discorpus.trainers.generator.settings import UNFORCED, Sampling
 from discorpus.trainers.harness.runs import Run, read_json, write_json
 
 FORMAT_VERSION = 1
 SCORES_FILE, REPORT_FILE = "scores.json", "report.html"
 OUTPUTS_FILE, TRIAL_FILE = "outputs.jsonl", "trial.json"
-UNFORCED = Sampling(force_length=False)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """The settings of a connective generator's training run. The defaults are the paper's."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from discorpus.trainers.settings import Epochs, MaxSteps, Rate, Seed, Setting, Settings
 
 PAPER_BASELINES = ("majority-sense", "majority", "bert", "bart")
 BASELINES = (*PAPER_BASELINES, "authors-majority-sense", "authors-majority")
@@ -9,18 +11,14 @@ MASKED_MODELS = {"bert": "google-bert/bert-base-uncased", "bart": "facebook/bart
 
 
 @dataclass(frozen=True)
-class ConnectiveSettings:
-    model: str = "facebook/bart-base"
-    """Any sequence-to-sequence checkpoint, by name or folder."""
-    epochs: float = 100
-    """At most: `patience` usually ends training long before."""
-    max_steps: int | None = None
-    patience: int = 10
-    """Epochs without a lower validation loss."""
-    learning_rate: float = 2e-5
-    batch_size: int = 8
-    warmup_steps: int = 0
-    schedule: Literal["constant", "linear"] = "constant"
-    seed: int = 0
-    group_by_length: bool = False
-    """Batch inputs of similar length, which saves a CPU the padding."""
+class ConnectiveSettings(Settings):
+    model: Annotated[str, Setting("A sequence-to-sequence model's name or folder.")] = "facebook/bart-base"
+    epochs: Epochs = 100
+    max_steps: MaxSteps = None
+    patience: Annotated[int, Setting("Stop after this many epochs without a gain.", least=1)] = 10
+    learning_rate: Rate = 2e-5
+    batch_size: Annotated[int, Setting("For each GPU.", least=1)] = 8
+    warmup_steps: Annotated[int, Setting(least=0)] = 0
+    schedule: Annotated[Literal["constant", "linear"], Setting()] = "constant"
+    seed: Seed = 0
+    group_by_length: Annotated[bool, Setting("Batch inputs of like length: faster on a CPU.")] = False

@@ -9,7 +9,7 @@ from discorpus.trainers.evaluation.metrics.focus import Focus
 from discorpus.trainers.evaluation.metrics.redundancy import Redundancy
 from discorpus.trainers.evaluation.outputs import Output, Parsed, Reader, judged_sentences
 from discorpus.trainers.evaluation.results import NotComputed, Result, means
-from discorpus.trainers.evaluation.settings import METRICS, Scoring
+from discorpus.trainers.evaluation.settings import Scoring
 from discorpus.trainers.harness.runs import Run
 
 GRUEN_PARTS = ("grammar", "redundancy", "focus", "coherence")
@@ -21,8 +21,6 @@ class Scorer:
 
     def __init__(self, scoring: Scoring | None = None, device: str = "cpu") -> None:
         self.scoring, self._device = scoring or Scoring(), device
-        for name in set(self.scoring.skip) - set(METRICS):
-            raise DiscorpusError(f"There is no metric '{name}' to skip. Choose from {', '.join(METRICS)}.")
         if self.scoring.order_head:
             Run.load(self.scoring.order_head, "order-head")
         self.reader = Reader(self.scoring.parser, device)

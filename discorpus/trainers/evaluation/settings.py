@@ -1,7 +1,9 @@
 """What determines an evaluation."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from discorpus.trainers.settings import Rate, Seed, Setting, Settings
 
 METRICS = (
     "perplexity",
@@ -22,32 +24,30 @@ METRICS = (
 
 
 @dataclass(frozen=True)
-class Scoring:
+class Scoring(Settings):
     """How texts are judged, whoever wrote them."""
 
-    parser: str = "default"
-    order_head: str | None = None
-    """The run of `discorpus train order-head`, which coherence needs."""
-    likelihood_model: str = "google-bert/bert-base-cased"
-    acceptability_model: str = "textattack/bert-base-uncased-CoLA"
-    vectors: str = "en_core_web_md"
-    focus: Literal["distant", "published"] = "distant"
-    focus_threshold: float | None = None
-    skip: tuple[str, ...] = ()
-    """Some of `METRICS`."""
+    parser: Annotated[str, Setting("Parses the outputs. Any that `parse` takes.")] = "default"
+    order_head: Annotated[str | None, Setting("Coherence: the run of `train order-head`.")] = None
+    likelihood_model: Annotated[str, Setting("Grammar: a masked model.")] = "google-bert/bert-base-cased"
+    acceptability_model: Annotated[str, Setting("Grammar: one tuned on CoLA.")] = (
+        "textattack/bert-base-uncased-CoLA"
+    )
+    vectors: Annotated[str, Setting("Focus: a spaCy model's name or folder.")] = "en_core_web_md"
+    focus: Annotated[Literal["distant", "published"], Setting("Which pairs to penalise.")] = "distant"
+    focus_threshold: Annotated[float | None, Setting("A word mover's distance.", above=0)] = None
+    skip: Annotated[tuple[str, ...], Setting("A metric to leave out.", among=METRICS)] = ()
 
 
 @dataclass(frozen=True)
-class Trial:
+class Trial(Settings):
     """Which texts a generator is asked for."""
 
-    plans: int = 200
-    split: str = "test"
-    trees: str = "reference"
-    """`reference`, `predicted` (by the generator's count table), or the run of a tree predictor."""
-    sweeps: bool = True
-    """Also write texts at each of the sizes for recall, and at each length."""
-    seed: int = 0
+    plans: Annotated[int, Setting("How many texts each run writes.", least=1)] = 200
+    split: Annotated[Literal["train", "validation", "test"], Setting("Where plans come from.")] = "test"
+    trees: Annotated[str, Setting("reference, predicted, or a tree predictor's run.")] = "reference"
+    sweeps: Annotated[bool, Setting("Also write texts of set sizes, for the plots.")] = True
+    seed: Seed = 0
     """Chooses the plans, and the tokens unless the sampling has a seed of its own."""
 
     @property
@@ -56,11 +56,10 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class OrderHeadSettings:
-    model: str = "albert/albert-base-v2"
-    max_steps: int = 2000
-    batch_size: int = 16
-    """Pairs of sentences, each shown in both orders."""
-    learning_rate: float = 2e-5
-    validation_pairs: int = 1000
-    seed: int = 0
+class OrderHeadSettings(Settings):
+    model: Annotated[str, Setting("An encoder's name or folder.")] = "albert/albert-base-v2"
+    max_steps: Annotated[int, Setting(least=1)] = 2000
+    batch_size: Annotated[int, Setting("Pairs of sentences, each shown in both orders.", least=1)] = 16
+    learning_rate: Rate = 2e-5
+    validation_pairs: Annotated[int, Setting(least=1)] = 1000
+    seed: Seed = 0

@@ -1,33 +1,37 @@
 """What determines a generator, and how it is sampled."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.versions import check_format
+from discorpus.trainers.settings import MOST_EDUS, Epochs, MaxSteps, NewRate, Rate, Seed, Setting, Settings
+
+FORMAT_VERSION = 1
+CONFIG_FILE = "generator.json"
 
 
 @dataclass(frozen=True)
-class Parts:
+class Parts(Settings):
     """What the model is told. The paper's ablations turn off, cumulatively, the second to the fifth."""
 
-    tree: bool = True
-    """Without it, keyphrases have no place either."""
-    attention: bool = True
-    """RST-aware attention."""
-    relations: bool = True
-    nuclearity: bool = True
-    positions: bool = True
-    signposts: bool = True
-    """Not in the paper: text tokens carry the labels around their EDU. They go when `attention` does."""
-    keyphrases: bool = True
-    title: bool = True
-    claim: bool = False
+    tree: Annotated[bool, Setting("Read trees. Without them, keyphrases have no place.")] = True
+    attention: Annotated[bool, Setting("Use RST-aware attention.")] = True
+    relations: Annotated[bool, Setting("Embed relations.")] = True
+    nuclearity: Annotated[bool, Setting("Embed nuclearity.")] = True
+    positions: Annotated[bool, Setting("Embed tree positions.")] = True
+    signposts: Annotated[bool, Setting("Show text tokens the labels around their EDU.")] = True
+    """Not in the paper. They go when `attention` does."""
+    keyphrases: Annotated[bool, Setting("Read keyphrases.")] = True
+    title: Annotated[bool, Setting("Read titles.")] = True
+    claim: Annotated[bool, Setting("Read claims.")] = False
 
 
 @dataclass(frozen=True)
-class Limits:
-    edus: int = 37
-    text_tokens: int = 270
+class Limits(Settings):
+    edus: Annotated[int, Setting("In a tree.", least=2, most=512, name="max_edus")] = MOST_EDUS
+    text_tokens: Annotated[int, Setting("In a text.", least=8, name="max_tokens")] = 270
     keyphrase_tokens: int = 64
     """In all, with a marker for each phrase."""
     title_tokens: int = 30
@@ -37,69 +41,73 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Columns:
+class Columns(Settings):
     """Where a release keeps a task's data."""
 
-    keyphrases: str = "keyphrases"
-    """TextRank's, or a column of strings, which are placed by their words."""
-    claim: str = "claim"
-    """A string, or strings of which one is drawn. Only `Parts.claim` reads it."""
+    keyphrases: Annotated[str, Setting("TextRank's, or strings.", name="keyphrase_column")] = "keyphrases"
+    claim: Annotated[str, Setting("A string, or strings to draw from.", name="claim_column")] = "claim"
 
 
 @dataclass(frozen=True)
-class GeneratorSettings:
-    model: str = "openai-community/gpt2"
-    """A causal language model by name or folder, or a generator's run to go on from."""
+class GeneratorSettings(Settings):
+    model: Annotated[str, Setting("A causal language model's name or folder, or a run to go on from.")] = (
+        "openai-community/gpt2"
+    )
     parts: Parts = Parts()
     limits: Limits = Limits()
     columns: Columns = Columns()
-    epochs: float = 5
-    max_steps: int | None = None
-    """Takes the place of `epochs`."""
-    batch_tokens: int = 4096
-    """Plans and padding included."""
-    learning_rate: float = 1e-4
-    new_learning_rate: float = 1e-3
-    """For the weights that the language model does not bring."""
-    warmup_steps: int | None = None
-    """By default, a twentieth of the steps."""
-    optimiser: Literal["adamw", "adafactor"] = "adamw"
-    schedule: str = "linear"
+    epochs: Epochs = 5
+    max_steps: MaxSteps = None
+    batch_tokens: Annotated[int, Setting("In a step, plans and padding included.", least=1)] = 4096
+    learning_rate: Rate = 1e-4
+    new_learning_rate: NewRate = 1e-3
+    warmup_steps: Annotated[int | None, Setting("By default, a twentieth of the steps.", least=0)] = None
+    optimiser: Annotated[Literal["adamw", "adafactor"], Setting()] = "adamw"
+    schedule: Annotated[Literal["linear", "cosine", "inverse_sqrt", "constant_with_warmup"], Setting()] = (
+        "linear"
+    )
     weight_decay: float = 0.01
     patience: int = 1
     """Validations without a better loss. There is one an epoch, but at most about twenty in a run."""
-    withhold: float = 0.1
-    """The rate of each kind of partial context; 0 always shows the whole plan."""
-    freeze_embeddings: bool = False
-    """Update only the transformer's blocks and the title and claim tables, as the paper's arguments do."""
-    validation_texts: int = 1000
-    seed: int = 0
+    withhold: Annotated[float, Setting("How often each part of a plan is hidden.", least=0, most=0.9)] = 0.1
+    freeze_embeddings: Annotated[bool, Setting("Update only the blocks, title and claim.")] = False
+    validation_texts: Annotated[int, Setting(least=0)] = 1000
+    seed: Seed = 0
+
+    def given(self, options: Mapping[str, Any]) -> Self:
+        """Going on from a run keeps its parts and limits, unless they are given."""
+        start, model = self, options.get("model") or self.model
+        if is_generator(model):
+            parts, limits = stored_shape(Path(model))
+            start = replace(self, parts=parts, limits=limits)
+        return Settings.given(start, options)
 
 
 @dataclass(frozen=True)
-class Sampling:
-    temperature: float = 1.0
-    top_k: int = 50
-    top_p: float = 0.95
-    no_repeat: int = 6
-    """No run of this many tokens occurs twice; 0 allows any. The paper's arguments use 2."""
-    force_length: bool = True
-    """Forbid the end before the last EDU, and end the text after it. Turn it off to measure control."""
-    candidates: int = 1
-    """Sample this many texts, parse them, and keep the closest to the plan's tree."""
-    max_tokens: int | None = None
-    """By default, the model's limit."""
-    seed: int | None = None
-    batch_size: int | None = None
-    """Texts written at once; by default 32 on a CPU and 512 on a GPU. A seed's texts depend on it."""
+class Sampling(Settings):
+    temperature: Annotated[float, Setting("For the likeliest token always, set top-k to 1.", above=0)] = 1.0
+    top_k: Annotated[int, Setting(least=1)] = 50
+    top_p: Annotated[float, Setting(above=0, most=1)] = 0.95
+    no_repeat: Annotated[int, Setting("No run of this many tokens twice; 0 allows any.", least=0)] = 6
+    force_length: Annotated[bool, Setting("Make a text end with its tree's last EDU.")] = True
+    candidates: Annotated[int, Setting("Keep the closest to the tree of this many.", least=1, most=256)] = 1
+    max_tokens: Annotated[int | None, Setting("By default, the model's limit.", least=1)] = None
+    seed: Annotated[int | None, Setting("By default, random.")] = None
+    batch_size: Annotated[int | None, Setting("Texts written at once.", least=1)] = None
+    """By default 32 on a CPU and 512 on a GPU. A seed's texts depend on it."""
 
-    def __post_init__(self) -> None:
-        counts = {name: getattr(self, name) for name in ("top_k", "candidates", "max_tokens", "batch_size")}
-        for name, count in counts.items():
-            if count is not None and count < 1:
-                raise DiscorpusError(f"{name} is {count}, and must be 1 or more.")
-        if not (self.temperature > 0 and 0 < self.top_p <= 1):
-            raise DiscorpusError(
-                f"temperature ({self.temperature}) must be above 0, and top_p ({self.top_p}) above 0 and "
-                "at most 1. To always take the likeliest token, set top_k to 1."
-            )
+
+UNFORCED = Sampling(force_length=False)
+"""For measuring control, which forcing would make trivial."""
+
+
+def is_generator(model: str | Path) -> bool:
+    return (Path(model) / CONFIG_FILE).is_file()
+
+
+def stored_shape(folder: Path) -> tuple[Parts, Limits]:
+    from discorpus.trainers.harness.runs import read_json  # Too slow an import for `--help`.
+
+    config = read_json(folder / CONFIG_FILE)
+    check_format(folder / CONFIG_FILE, config, FORMAT_VERSION)
+    return Parts(**config["parts"]), Limits(**config["limits"])

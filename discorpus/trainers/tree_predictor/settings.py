@@ -1,24 +1,23 @@
 """What determines a tree predictor."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from discorpus.trainers.generator.settings import Limits
+from discorpus.trainers.settings import MOST_EDUS, Epochs, MaxSteps, NewRate, Rate, Seed, Setting, Settings
 
 COUNTS = "counts"
 
 
 @dataclass(frozen=True)
-class PredictorSettings:
-    model: str = "facebook/bart-base"
-    """The prompt's encoder, by name or folder; or `counts`, for the baseline."""
-    epochs: float = 3
-    max_steps: int | None = None
-    """Takes the place of `epochs`."""
-    batch_size: int = 32
-    learning_rate: float = 3e-5
-    """The encoder's."""
-    new_learning_rate: float = 3e-4
-    max_edus: int = Limits.edus
-    max_posts: int = 100_000
-    """A random sample of the train split, whose trees are held in memory."""
-    seed: int = 0
+class PredictorSettings(Settings):
+    model: Annotated[str, Setting("An encoder's name or folder, or counts for the baseline.")] = (
+        "facebook/bart-base"
+    )
+    epochs: Epochs = 3
+    max_steps: MaxSteps = None
+    batch_size: Annotated[int, Setting(least=1)] = 32
+    learning_rate: Rate = 3e-5
+    new_learning_rate: NewRate = 3e-4
+    max_edus: Annotated[int, Setting(least=2, most=512)] = MOST_EDUS
+    max_posts: Annotated[int, Setting("Learn from a sample of this size, held in memory.", least=1)] = 100_000
+    seed: Seed = 0

@@ -101,5 +101,5 @@ def test_what_cannot_be_had_is_reported_with_the_reason(tmp_path, monkeypatch):
     assert "nltk.downloader" in reasons["meteor"]
     assert reasons["gruen"] == "it needs grammar and focus and coherence"
     assert all(result["settings"] for result in results.values() if "scores" in result)
-    with pytest.raises(DiscorpusError, match="no metric 'rouge'"):
+    with pytest.raises(DiscorpusError, match="'rouge' is not one of"):
         Scorer(Scoring(skip=("rouge",)))

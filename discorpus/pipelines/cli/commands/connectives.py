@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from discorpus.pipelines.cli.app import app, evaluate, train
-from discorpus.pipelines.cli.options import Out, print_folder
+from discorpus.pipelines.cli.options import Out, print_folder, with_settings
 from discorpus.schemas.connectives.variants import SenseDetail, Target, Variant
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.trainers.connectives.settings import BASELINES, ConnectiveSettings
 
 if TYPE_CHECKING:
     from discorpus.trainers.connectives.evaluation import Evaluation, System
-    from discorpus.trainers.harness.runs import Run
 
-DEFAULTS = ConnectiveSettings()
 Corpora = Annotated[
     list[Path] | None, Argument(metavar="PATH...", help="Folders of PDTB-3, GDTB or TED-MDB.")
 ]
@@ -24,9 +22,6 @@ Config = Annotated[Path | None, Option(metavar="RECIPE", help="A TOML recipe. Fl
 AllowShrink = Annotated[
     bool, Option("--allow-shrink", help="Publish even though an article of the last release is gone.")
 ]
-MODEL = Option(metavar="NAME", help="A sequence-to-sequence checkpoint, by name or folder.")
-EPOCHS = Option(min=0.001, help="The most passes over the training split.")
-MAX_STEPS = Option(min=1, help="Train at most this many steps instead.")
 
 
 @app.command()
@@ -50,9 +45,9 @@ def connectives_experiment(
     baseline: Annotated[
         list[str] | None, Option(metavar="NAME", help="Repeatable. [default: the paper's four]")
     ] = None,
-    model: Annotated[str | None, MODEL] = None,
-    epochs: Annotated[float | None, EPOCHS] = None,
-    max_steps: Annotated[int | None, MAX_STEPS] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="As for train connectives.")] = None,
+    epochs: Annotated[float | None, Option(help="As for train connectives.")] = None,
+    max_steps: Annotated[int | None, Option(help="As for train connectives.")] = None,
     allow_shrink: AllowShrink = False,
 ) -> None:
     """Build, then train and score variants and baselines, and write a report."""
@@ -69,48 +64,23 @@ def connectives_experiment(
 
 
 @train.command("connectives")
+@with_settings
 def train_connectives(
     folder: Annotated[Path, Argument(metavar="DIR", help="The --out folder of `discorpus connectives`.")],
     sense: Annotated[SenseDetail, Option(help="How much of the sense the model is told.")] = "full",
     order: Annotated[bool, Option(help="Tell it which argument comes first.")] = True,
     target: Annotated[Target, Option(help="Write the connective alone, or the full text.")] = "connective",
     unstripped: Annotated[bool, Option("--unstripped", help="Keep the paper's punctuation leaks.")] = False,
-    model: Annotated[str, MODEL] = DEFAULTS.model,
-    epochs: Annotated[float, EPOCHS] = DEFAULTS.epochs,
-    max_steps: Annotated[int | None, MAX_STEPS] = None,
-    patience: Annotated[
-        int, Option(min=1, help="Stop after this many epochs without a gain.")
-    ] = DEFAULTS.patience,
-    learning_rate: Annotated[float, Option(min=0)] = DEFAULTS.learning_rate,
-    batch_size: Annotated[int, Option(min=1, help="For each GPU.")] = DEFAULTS.batch_size,
-    warmup_steps: Annotated[int, Option(min=0)] = DEFAULTS.warmup_steps,
-    schedule: Literal["constant", "linear"] = DEFAULTS.schedule,
-    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = DEFAULTS.seed,
-    group_by_length: Annotated[
-        bool, Option("--group-by-length", help="Less padding: faster on a CPU.")
-    ] = False,
+    *,
+    settings: ConnectiveSettings,
 ) -> None:
     """Fine-tune a generator of connectives. The defaults are the paper's."""
     require_extra("train", "torch", "transformers", "accelerate")
     from discorpus.schemas.connectives.dataset import open_connectives
     from discorpus.trainers.connectives import training
 
-    settings = ConnectiveSettings(
-        model,
-        epochs,
-        max_steps,
-        patience,
-        learning_rate,
-        batch_size,
-        warmup_steps,
-        schedule,
-        seed,
-        group_by_length,
-    )
-    run = training.train_connectives(
-        open_connectives(folder), Variant(sense, order, target, unstripped), settings
-    )
-    print_folder(run)
+    variant = Variant(sense, order, target, unstripped)
+    print_folder(training.train_connectives(open_connectives(folder), variant, settings))
 
 
 @evaluate.command("connectives")
@@ -169,16 +139,6 @@ def evaluate_connectives(
         lines = [json.dumps(record) + "\n" for record in evaluation.records(system)]
         save_predictions.write_text("".join(lines), encoding="utf-8")
     print(json.dumps(result, indent=2))
-
-
-def print_joined(
-    run: "Run", arg1: str | None, arg2: str | None, sense: str | None, order: str | None, form: str
-) -> None:
-    """`generate`, for a connectives run."""
-    from discorpus.trainers.connectives.generator import ConnectiveGenerator
-
-    joined = ConnectiveGenerator(run.folder).join(arg1 or "", arg2 or "", sense, order or "12")
-    print(json.dumps(joined._asdict(), ensure_ascii=False) if form == "json" else joined.text)
 
 
 def _system(evaluation: "Evaluation", name: str, model: str | None) -> "System":

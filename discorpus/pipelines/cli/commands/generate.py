@@ -1,12 +1,16 @@
 """`generate`, for every kind of run that writes text."""
 
+import json
+import random
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Context, Option
 
 from discorpus.pipelines.cli.app import app
-from discorpus.pipelines.cli.options import BestDevice
+from discorpus.pipelines.cli.options import BestDevice, with_settings
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.trainers.generator.settings import Sampling
 
@@ -15,13 +19,13 @@ OPTIONS_OF = {
     "connectives": ("arg1", "arg2", "sense", "order"),
     "generator": (
         *("tree", "like", "edus", "relation", "predictor", "keyphrase", "title", "claim", "prefix"),
-        *("seed", "samples", "candidates", "force_length", "max_tokens"),
-        *("temperature", "top_k", "top_p", "no_repeat", "parser", "device"),
+        *("samples", "parser", "device", *(each.name for each in Sampling().declared())),
     ),
 }
 
 
 @app.command()
+@with_settings
 def generate(
     context: Context,
     folder: Annotated[Path, Argument(metavar="RUN", help="The folder that `discorpus train` printed.")],
@@ -40,15 +44,7 @@ def generate(
     title: Annotated[str, Option(help="What the text answers.")] = "",
     claim: Annotated[str, Option(help="For a model trained with claims.")] = "",
     prefix: Annotated[str, Option(help="The opening words.")] = "",
-    seed: Annotated[int | None, Option(help="[default: random, and shown in the JSON]")] = None,
     samples: Annotated[int, Option(min=1, max=100_000, help="Print this many texts.")] = 1,
-    candidates: Annotated[int, Option(min=1, max=256, help="Keep the closest to the tree of this many.")] = 1,
-    force_length: Annotated[bool, Option(help="End with the tree's last EDU.")] = Sampling.force_length,
-    max_tokens: Annotated[int | None, Option(min=1, help="[default: the model's limit]")] = None,
-    temperature: float = Sampling.temperature,
-    top_k: Annotated[int, Option(min=1)] = Sampling.top_k,
-    top_p: float = Sampling.top_p,
-    no_repeat: Annotated[int, Option(min=0, help="No run of this many tokens twice.")] = Sampling.no_repeat,
     parser: Annotated[str, Option(help="Tracks EDUs and ranks candidates.")] = "default",
     device: BestDevice = None,
     arg1: Annotated[str | None, Option(help="Connectives: the first clause.")] = None,
@@ -56,6 +52,8 @@ def generate(
     sense: Annotated[str | None, Option(help="Connectives: such as Comparison.Contrast.")] = None,
     order: Annotated[Literal["12", "21"] | None, Option(help="Connectives: 21 puts --arg2 first.")] = None,
     output_format: Annotated[Literal["text", "json"], Option("--format")] = "text",
+    *,
+    sampling: Sampling,
 ) -> None:
     """Write text with a trained model."""
     require_extra("train", "torch", "transformers")
@@ -64,13 +62,41 @@ def generate(
     run = Run.load(folder)
     _refuse_other_options(context, folder, run.kind)
     if run.kind == "connectives":
-        from discorpus.pipelines.cli.commands.connectives import print_joined
+        from discorpus.trainers.connectives.generator import ConnectiveGenerator
 
-        print_joined(run, arg1, arg2, sense, order, output_format)
-    else:
-        from discorpus.pipelines.cli.commands.generator import print_generated
+        joined = ConnectiveGenerator(run.folder).join(arg1 or "", arg2 or "", sense, order or "12")
+        print(json.dumps(joined._asdict(), ensure_ascii=False) if output_format == "json" else joined.text)
+        return
+    from discorpus.trainers.generator.plans.request import Request
 
-        print_generated(run, context.params)
+    example = _example(like) if like else None
+    request = Request(tree, example, edus, relation or (), keyphrase or (), title, claim, prefix)
+    if sampling.seed is None:
+        sampling = replace(sampling, seed=random.getrandbits(31))
+
+    from discorpus.trainers.generator.generator import Generator
+
+    generator = Generator.load(run.folder, device, parser)
+    plans = generator.plans(request, samples, sampling.seed, predictor)
+    for number, output in enumerate(generator.generate(plans, sampling)):
+        if output_format == "json":
+            print(json.dumps(output.to_dict() | {"seed": sampling.seed}))
+        else:
+            print("\n---\n\n" * bool(number) + output.text)
+        if not output.ended:
+            print("The text was cut off at the token limit.", file=sys.stderr)
+
+
+def _example(path: Path) -> str:
+    from discorpus.pipelines.cli.texts import read_texts
+
+    texts = read_texts([path])
+    first, second = next(texts, None), next(texts, None)
+    if first is None or second is not None:
+        raise DiscorpusError(
+            f"--like takes one text, and {path} has {'more' if first else 'none'}. Give one."
+        )
+    return first[1]
 
 
 def _refuse_other_options(context: Context, folder: Path, kind: str | None) -> None:

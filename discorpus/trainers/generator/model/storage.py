@@ -13,23 +13,23 @@ from transformers import AutoConfig, AutoModelForCausalLM
 from transformers.utils import logging
 
 from discorpus.schemas.errors import DiscorpusError
-from discorpus.schemas.versions import check_format
 from discorpus.trainers.generator.data.vocabulary import Vocabulary
 from discorpus.trainers.generator.model.attention import additive
 from discorpus.trainers.generator.model.network import Network
-from discorpus.trainers.generator.settings import Limits, Parts
+from discorpus.trainers.generator.settings import (
+    CONFIG_FILE,
+    FORMAT_VERSION,
+    Limits,
+    Parts,
+    is_generator,
+    stored_shape,
+)
 from discorpus.trainers.harness.runs import read_json, write_json
 from discorpus.trainers.pretrained import pretrained_model
 
-FORMAT_VERSION = 1
-CONFIG_FILE = "generator.json"
 LANGUAGE_MODEL = "language-model"
 ADDITIONS_FILE = "additions.safetensors"
 TOKENIZER_FILE = "tokenizer.json"
-
-
-def is_generator(model: str | Path) -> bool:
-    return (Path(model) / CONFIG_FILE).is_file()
 
 
 def new_network(model: str, parts: Parts, limits: Limits) -> tuple[Network, Vocabulary]:
@@ -64,17 +64,6 @@ def save_network(network: Network, vocabulary: Vocabulary, folder: Path) -> None
     shape = {"parts": asdict(network.parts), "limits": asdict(network.limits)}
     tokens = {"start": vocabulary.start, "end": vocabulary.end}
     write_json(folder / CONFIG_FILE, {"format_version": FORMAT_VERSION, **shape, **tokens})
-
-
-def stored_shape(folder: Path) -> tuple[Parts, Limits]:
-    config = read_json(folder / CONFIG_FILE)
-    check_format(folder / CONFIG_FILE, config, FORMAT_VERSION)
-    return Parts(**config["parts"]), Limits(**config["limits"])
-
-
-def starting_shape(model: str) -> tuple[Parts, Limits]:
-    """Going on from a generator keeps its parts and limits."""
-    return stored_shape(Path(model)) if is_generator(model) else (Parts(), Limits())
 
 
 def load_network(folder: Path) -> tuple[Network, Vocabulary]:
