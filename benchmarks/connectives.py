@@ -16,7 +16,7 @@ from pathlib import Path
 
 from discorpus.annotators.connectives.articles import Article, find_articles
 from discorpus.schemas.connectives.dataset import ConnectiveDataset, open_connectives
-from discorpus.trainers.connectives.evaluation import Evaluation
+from discorpus.trainers.connectives.evaluation import ConnectiveScorer
 
 
 def build(folder: Path, articles: list[Article], copies: int) -> tuple[ConnectiveDataset, float, float]:
@@ -43,7 +43,7 @@ def main() -> None:
         print(f"Start-up: {idle_wall:.1f} s, {idle_cpu:.1f} s of CPU")
         for copies in options.copies:
             dataset, wall, cpu = build(Path(name, str(copies)), articles, copies)
-            evaluation = Evaluation(dataset)
+            evaluation = ConnectiveScorer(dataset)
             systems = [evaluation.of_baseline(each) for each in ("majority-sense", "authors-majority-sense")]
             start = time.process_time()
             evaluation.compare(*systems)

@@ -1,21 +1,29 @@
-"""A training run on a release of posts: what names it, and what it must not see."""
+"""A training run on a release of posts: what names it, what it must not see, and how it reads them."""
 
-from collections.abc import Callable, Collection
+import random
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from discorpus.schemas.fingerprint import fingerprint
+from discorpus.schemas.post import Post
 from discorpus.schemas.release.reader import Release
-from discorpus.trainers.evaluation.held_out import EXCLUDED_FILE, task_exclusions
 from discorpus.trainers.harness.processes import is_main_process
 from discorpus.trainers.harness.runs import SETTINGS_FILE, Run, model_identity, write_json
+from discorpus.trainers.held_out import EXCLUDED_FILE, task_exclusions
 
 # Raise this with any change to the code that alters what is learnt, so that finished runs are made again.
 VERSION = 3
 
 Trainer = Callable[[Run, Release, Any, Collection[str]], dict[str, Any]]
 """Takes the settings and the excluded ids, saves its model in the run, and returns the figures."""
+# Shards are cut by time, so row groups from all over the corpus are mixed, this many rows at a time.
+WINDOW_ROWS = 40_000
+CONVERTED_ROWS = 128
 
 
 def train_on_posts(
@@ -44,3 +52,32 @@ def train_on_posts(
 
 def _earlier_run(model: str) -> Path | None:
     return Run.load(model, "generator").folder.resolve() if (Path(model) / SETTINGS_FILE).exists() else None
+
+
+def shuffled_posts(
+    release: Release, split: str, seed: object, exclude: Collection[str] = (), share: tuple[int, int] = (0, 1)
+) -> Iterator[Post]:
+    """`exclude` holds ids of posts or threads. `share` is a reader's number, and how many there are."""
+    chance = random.Random(str(seed))
+    groups = [
+        (file, group)
+        for file in release.files(split)
+        for group in range(pq.read_metadata(file).num_row_groups)
+    ]
+    chance.shuffle(groups)
+    for window in _windows(groups):
+        order = chance.sample(range(len(window)), len(window))[share[0] :: share[1]]
+        for start in range(0, len(order), CONVERTED_ROWS):
+            for row in window.take(order[start : start + CONVERTED_ROWS]).to_pylist():
+                if row["id"] not in exclude and row["thread_id"] not in exclude:
+                    yield Post.from_row(row)
+
+
+def _windows(groups: list[tuple[Path, int]]) -> Iterator[pa.Table]:
+    tables: list[pa.Table] = []
+    for number, (file, group) in enumerate(groups, 1):
+        with pq.ParquetFile(file) as shard:
+            tables.append(shard.read_row_group(group, use_threads=False))
+        if sum(map(len, tables)) >= WINDOW_ROWS or number == len(groups):
+            window, tables = pa.concat_tables(tables).combine_chunks(), []
+            yield window

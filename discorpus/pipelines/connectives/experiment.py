@@ -11,7 +11,7 @@ from discorpus.schemas.connectives.dataset import ConnectiveDataset
 from discorpus.schemas.connectives.variants import Variant, all_variants
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.schemas.fingerprint import fingerprint
-from discorpus.trainers.connectives.evaluation import Evaluation, System, check_baseline
+from discorpus.trainers.connectives.evaluation import ConnectiveScorer, System, check_baseline
 from discorpus.trainers.connectives.settings import MASKED_MODELS, ConnectiveSettings
 from discorpus.trainers.harness.runs import Run, dataset_folder, write_json
 
@@ -47,11 +47,11 @@ class Experiment:
         elif not self.baselines:
             raise DiscorpusError("The experiment is empty. Name some variants or baselines.")
 
-    def evaluation(self, dataset: ConnectiveDataset) -> Evaluation:
+    def evaluation(self, dataset: ConnectiveDataset) -> ConnectiveScorer:
         dataset.require("run the experiment on", "train", "validation", "test")
-        return Evaluation(dataset)
+        return ConnectiveScorer(dataset)
 
-    def baseline(self, evaluation: Evaluation, name: str) -> System:
+    def baseline(self, evaluation: ConnectiveScorer, name: str) -> System:
         return evaluation.of_baseline(name, getattr(self.settings, name) if name in MASKED_MODELS else None)
 
     def train(self, dataset: ConnectiveDataset, variant: Variant) -> Run:
@@ -61,7 +61,9 @@ class Experiment:
         return train_connectives(dataset, variant, settings)
 
     @staticmethod
-    def report(evaluation: Evaluation, models: list[System], baselines: list[System]) -> ExperimentResult:
+    def report(
+        evaluation: ConnectiveScorer, models: list[System], baselines: list[System]
+    ) -> ExperimentResult:
         """Each model with senses is tested against its twin without, and the first against each baseline."""
         by_name = {model.name: model for model in models}
         twins = {name: replace(Variant.named(name), sense="none").name for name in by_name}

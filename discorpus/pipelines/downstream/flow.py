@@ -12,13 +12,13 @@ from prefect.cache_policies import NO_CACHE
 from prefect.utilities.annotations import quote
 
 from discorpus.pipelines.downstream.study import Study
-from discorpus.pipelines.evaluation.api import SCORES_FILE, Evaluation
+from discorpus.pipelines.evaluation.api import SCORES_FILE, GeneratorEvaluation
 from discorpus.pipelines.posts.flow import build_corpus
 from discorpus.pipelines.recipe import Recipe, load_recipe
 from discorpus.schemas.release.reader import open_release
-from discorpus.trainers.evaluation.held_out import seen_posts
 from discorpus.trainers.generator.settings import Parts
 from discorpus.trainers.harness.runs import Run
+from discorpus.trainers.held_out import seen_posts
 
 step = task(cache_policy=NO_CACHE, persist_result=False)
 
@@ -27,7 +27,7 @@ step = task(cache_policy=NO_CACHE, persist_result=False)
 class RunResult:
     release: Path
     runs: dict[str, Path]
-    evaluation: Evaluation
+    evaluation: GeneratorEvaluation
 
     def __str__(self) -> str:
         runs = [f"Model ({name}): {folder}" for name, folder in self.runs.items()]
@@ -88,7 +88,7 @@ def _train(study: Study, parts: Parts | None) -> Run:
     return step(Study.train)(study, parts)
 
 
-def _evaluate(study: Study, runs: dict[str, Run], title: str) -> Evaluation:
+def _evaluate(study: Study, runs: dict[str, Run], title: str) -> GeneratorEvaluation:
     evaluation = study.recipe.evaluation
     seen = seen_posts(runs.values(), study.release, evaluation.split)
     texts = [

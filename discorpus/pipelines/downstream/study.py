@@ -7,17 +7,17 @@ from functools import cached_property
 from pathlib import Path
 
 from discorpus.annotators.hardware import best_device
-from discorpus.pipelines.evaluation.api import Evaluation, Texts, file_texts, report, run_texts
+from discorpus.pipelines.evaluation.api import GeneratorEvaluation, Texts, file_texts, report, run_texts
 from discorpus.pipelines.recipe import Recipe
 from discorpus.schemas.release.reader import Release, open_release
-from discorpus.trainers.evaluation.held_out import HeldOut
 from discorpus.trainers.evaluation.order_head import train_order_head
 from discorpus.trainers.evaluation.scoring import Scorer
 from discorpus.trainers.evaluation.settings import OrderHeadSettings, Scoring, Trial
-from discorpus.trainers.generator.data.posts import check_columns
+from discorpus.trainers.generator.data.examples import check_columns
 from discorpus.trainers.generator.settings import Columns, GeneratorSettings, Parts, Sampling
 from discorpus.trainers.generator.training import train_generator
 from discorpus.trainers.harness.runs import Run
+from discorpus.trainers.held_out import HeldOut
 from discorpus.trainers.tree_predictor.settings import PredictorSettings
 from discorpus.trainers.tree_predictor.training import train_tree_predictor
 
@@ -80,7 +80,7 @@ class Study:
         name = name if evaluation.trees == ["reference"] else f"{name}, {trees} trees"
         return run_texts(name, run, self.release, trial, sampling, best_device(), seen)
 
-    def score(self, texts: list[Texts], kind: str) -> Evaluation:
+    def score(self, texts: list[Texts], kind: str) -> GeneratorEvaluation:
         scoring = self._scoring
         if self.recipe.order_head and not scoring.order_head and "coherence" not in scoring.skip:
             corpus = self.base or self.release

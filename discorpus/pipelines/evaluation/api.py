@@ -16,12 +16,11 @@ from discorpus.schemas.atomic import write_text
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.schemas.fingerprint import checksum, fingerprint
 from discorpus.schemas.release.reader import Release, open_release
-from discorpus.trainers.evaluation.held_out import seen_posts
-from discorpus.trainers.evaluation.outputs import Output, as_json_lines
-from discorpus.trainers.evaluation.results import Result
+from discorpus.trainers.evaluation.outputs import Output, Result, as_json_lines
 from discorpus.trainers.evaluation.settings import Scoring, Trial
 from discorpus.trainers.generator.settings import UNFORCED, Sampling
 from discorpus.trainers.harness.runs import Run, read_json, write_json
+from discorpus.trainers.held_out import seen_posts
 
 FORMAT_VERSION = 1
 SCORES_FILE, REPORT_FILE = "scores.json", "report.html"
@@ -40,7 +39,7 @@ class Texts:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class GeneratorEvaluation:
     folder: Path
     """Holds `scores.json` and `report.html`."""
     systems: list[System]
@@ -71,7 +70,7 @@ def evaluate_generator(
     references: str | Path | None = None,
     field: str = "text",
     device: str | None = None,
-) -> Evaluation:
+) -> GeneratorEvaluation:
     """Score generators' runs and files of outputs side by side, as `discorpus evaluate generator` does.
 
     `data`, `trial` and `sampling` apply to runs, and `references` and `field` to files.
@@ -136,7 +135,7 @@ def run_texts(
 
 def report(
     texts: Sequence[Texts], scorer: Any, folder: Path | None = None, title: str = "Generator evaluation"
-) -> Evaluation:
+) -> GeneratorEvaluation:
     """Without `folder`, it goes beside the first run's outputs or, for files alone, under `evaluations/`."""
     if folder is None:
         home = next((each.file.parent for each in texts if each.perplexity), Path("evaluations").absolute())
@@ -151,7 +150,7 @@ def report(
         )
         for each in texts
     ]
-    evaluation = Evaluation(folder, systems)
+    evaluation = GeneratorEvaluation(folder, systems)
     for caution in cautions(systems):
         print(caution, file=sys.stderr)
     write_text(evaluation.report, evaluation_page(systems, title))

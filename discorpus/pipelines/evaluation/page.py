@@ -15,9 +15,8 @@ from discorpus.pipelines.reports.page import (
     table,
 )
 from discorpus.schemas.tree import RELATIONS
-from discorpus.trainers.evaluation.metrics.trees import Distances
-from discorpus.trainers.evaluation.outputs import Output
-from discorpus.trainers.evaluation.results import Result
+from discorpus.trainers.evaluation.outputs import Output, Result
+from discorpus.trainers.generator.plans.distances import Distances
 
 SAMPLES = 5
 GROUPS = {

@@ -1,17 +1,17 @@
 """Scoring runs, baselines and files of predictions on one split."""
 
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from discorpus.schemas.connectives.dataset import ConnectiveDataset
-from discorpus.schemas.connectives.example import NONE
+from discorpus.schemas.connectives.example import NONE, Example
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.schemas.fingerprint import checksum, fingerprint
 from discorpus.schemas.release.manifest import SPLITS
 from discorpus.trainers.connectives.generator import ConnectiveGenerator
-from discorpus.trainers.connectives.majorities import majority
 from discorpus.trainers.connectives.scoring.extraction import Extractor
 from discorpus.trainers.connectives.scoring.inventory import Inventory
 from discorpus.trainers.connectives.scoring.predictions import read_predictions
@@ -35,7 +35,7 @@ class System:
     """A model's text, before the connective was taken from it."""
 
 
-class Evaluation:
+class ConnectiveScorer:
     def __init__(self, dataset: ConnectiveDataset, split: str = "test") -> None:
         dataset.require("evaluate on", split)
         self.dataset, self.split = dataset, split
@@ -130,3 +130,19 @@ class Evaluation:
 def check_baseline(name: str) -> None:
     if name not in BASELINES:
         raise DiscorpusError(f"There is no baseline '{name}'. Choose from: {', '.join(BASELINES)}.")
+
+
+def majority(
+    dataset: ConnectiveDataset, examples: Sequence[Example], by_sense: bool, authors: bool
+) -> list[str]:
+    """Count training targets, `none` included. An unseen sense gets the overall majority.
+
+    The `authors` count heads and suggestions over the whole corpus, test included, so never say `none`.
+    """
+    dataset.require("count connectives in", "train")
+    votes: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
+    for voter in dataset.examples(None if authors else "train"):
+        for sense in (voter.sense, None):
+            votes[sense][voter.head or voter.connective if authors else voter.connective] += 1
+    winners = {sense: max(sorted(counts), key=counts.__getitem__) for sense, counts in votes.items()}
+    return [winners.get(example.sense if by_sense else None, winners[None]) for example in examples]

@@ -12,7 +12,7 @@ from transformers import AutoModelForSeq2SeqLM, GenerationConfig
 from discorpus.annotators.hardware import best_device, half_precision
 from discorpus.schemas.connectives.variants import joined
 from discorpus.schemas.errors import DiscorpusError
-from discorpus.trainers.pretrained import pretrained_model
+from discorpus.trainers.harness.pretrained import pretrained_model
 
 BATCH_TOKENS = {"cpu": 2048, "cuda": 16384}
 

@@ -15,7 +15,6 @@ from discorpus.trainers.harness.runs import Run, model_identity, write_json
 
 VERSION = 2
 ARTICLES_FILE = "articles.json"
-IGNORED = -100
 
 
 def train_connectives(dataset: ConnectiveDataset, variant: Variant, settings: ConnectiveSettings) -> Run:
@@ -42,6 +41,7 @@ def _train(
 
     from discorpus.trainers.connectives.seq2seq import Checkpoint, pad
     from discorpus.trainers.harness.fitting import Optimisation, fit
+    from discorpus.trainers.harness.sampling import NO_TARGET
 
     set_seed(settings.seed)
     checkpoint = Checkpoint(settings.model)
@@ -60,7 +60,7 @@ def _train(
 
     def collate(batch: list[tuple[list[int], list[int]]]) -> dict[str, Any]:
         inputs, outputs = zip(*batch, strict=True)
-        return {**checkpoint.padded(inputs), "labels": pad(outputs, IGNORED)}
+        return {**checkpoint.padded(inputs), "labels": pad(outputs, NO_TARGET)}
 
     optimisation = Optimisation(
         settings.learning_rate,

@@ -19,12 +19,11 @@ from discorpus.schemas.release.reader import Release, open_release
 from discorpus.trainers.evaluation.metrics.judges import IN_ORDER, ORDER_HEAD, SWAPPED, Encoder
 from discorpus.trainers.evaluation.outputs import Reader, judged_sentences
 from discorpus.trainers.evaluation.settings import OrderHeadSettings
-from discorpus.trainers.generator.data.posts import shuffled_posts
 from discorpus.trainers.harness.fitting import Optimisation, fit
+from discorpus.trainers.harness.pretrained import pretrained_encoder
 from discorpus.trainers.harness.processes import is_main_process
 from discorpus.trainers.harness.runs import Run
-from discorpus.trainers.post_runs import train_on_posts
-from discorpus.trainers.pretrained import pretrained_encoder
+from discorpus.trainers.post_runs import shuffled_posts, train_on_posts
 
 MAX_TOKENS = 128
 MOST_PAIRS = 500_000

@@ -1,7 +1,9 @@
-"""The texts that a system wrote, and how we read them."""
+"""The texts that a system wrote, how we read them, and the form of a metric's result."""
 
 import json
-from collections.abc import Iterable, Sequence
+import math
+import statistics
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -17,6 +19,8 @@ from discorpus.trainers.generator.plans.plan import Plan
 
 Experiment = Literal["test", "recall", "length"]
 EXPERIMENTS: tuple[Experiment, ...] = get_args(Experiment)
+Result = dict[str, Any]
+"""`scores` by name, the number of `texts` and the `settings`; or else `not_computed`, with the reason."""
 
 
 @dataclass(frozen=True)
@@ -97,3 +101,21 @@ def _sentences(text: str, tagged: TaggedText) -> list[str]:
 def judged_sentences(sentences: Iterable[str]) -> list[str]:
     """GRUEN passes over sentences of one word."""
     return [" ".join(words) for words in map(str.split, sentences) if len(words) > 1]
+
+
+class NotComputed(Exception):
+    """The message says what is missing, and how to supply it."""
+
+
+def means(values: Mapping[str, Sequence[float]], settings: Mapping[str, Any]) -> Result:
+    """The mean of each list of per-text values, with its standard error."""
+    return {
+        "scores": {name: statistics.fmean(each) for name, each in values.items()},
+        "standard_errors": {
+            name: statistics.stdev(each) / math.sqrt(len(each))
+            for name, each in values.items()
+            if len(each) > 1
+        },
+        "texts": max(map(len, values.values())),
+        "settings": dict(settings),
+    }

@@ -7,8 +7,15 @@ from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.evaluation.metrics import control, overlap
 from discorpus.trainers.evaluation.metrics.focus import Focus
 from discorpus.trainers.evaluation.metrics.redundancy import Redundancy
-from discorpus.trainers.evaluation.outputs import Output, Parsed, Reader, judged_sentences
-from discorpus.trainers.evaluation.results import NotComputed, Result, means
+from discorpus.trainers.evaluation.outputs import (
+    NotComputed,
+    Output,
+    Parsed,
+    Reader,
+    Result,
+    judged_sentences,
+    means,
+)
 from discorpus.trainers.evaluation.settings import Scoring
 from discorpus.trainers.harness.runs import Run
 

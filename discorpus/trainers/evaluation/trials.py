@@ -11,15 +11,14 @@ from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.release.reader import Release
 from discorpus.schemas.tree import Node
 from discorpus.trainers.evaluation.metrics.control import RECALL_SIZES
-from discorpus.trainers.evaluation.outputs import Output
-from discorpus.trainers.evaluation.results import Result
+from discorpus.trainers.evaluation.outputs import Output, Result
 from discorpus.trainers.evaluation.settings import Trial
-from discorpus.trainers.generator.data.examples import Cutter
-from discorpus.trainers.generator.data.posts import check_columns, shuffled_posts
+from discorpus.trainers.generator.data.examples import Cutter, check_columns
 from discorpus.trainers.generator.generator import Generator
-from discorpus.trainers.generator.plans.plan import Example, Phrase, Plan
+from discorpus.trainers.generator.plans.plan import Phrase, Plan, PlannedText
 from discorpus.trainers.generator.settings import Columns, Sampling
 from discorpus.trainers.harness.runs import Run
+from discorpus.trainers.post_runs import shuffled_posts
 from discorpus.trainers.tree_predictor.predictor import load_predictor
 
 # Raise this with any change to the code that alters which texts are written.
@@ -91,7 +90,7 @@ def write_texts(
     )
 
 
-def _plans(examples: Sequence[Example], generator: Generator, trial: Trial) -> list[Plan]:
+def _plans(examples: Sequence[PlannedText], generator: Generator, trial: Trial) -> list[Plan]:
     """A predicted tree takes neither its size nor the keyphrases' places from the reference."""
     plans = [each.plan for each in examples]
     if trial.trees == "reference":
@@ -112,7 +111,7 @@ def _sized(release: Release, cutter: Cutter, trial: Trial, seen: Collection[str]
         yield from (Output("", each.text, each.plan, each.id, "recall") for each in islice(exact, count))
 
 
-def _lengthened(examples: Sequence[Example], generator: Generator, trial: Trial) -> Iterator[Output]:
+def _lengthened(examples: Sequence[PlannedText], generator: Generator, trial: Trial) -> Iterator[Output]:
     sizes = [size for size in LENGTHS if size <= generator.limits.edus]
     for number, example in enumerate(examples[: max(round(trial.plans * SWEEPS), 1)]):
         plan = replace(example.plan, keyphrases=example.plan.keyphrases[:FIXED_PHRASES])

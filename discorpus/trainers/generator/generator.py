@@ -17,21 +17,21 @@ from discorpus.annotators.parser.parser import Parser
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.reader import Release
 from discorpus.schemas.tree import Edu
-from discorpus.trainers.generator.data.examples import Cutter
+from discorpus.trainers.generator.data.examples import Cutter, check_columns
 from discorpus.trainers.generator.data.layout import Layout
-from discorpus.trainers.generator.data.posts import check_columns, shuffled_posts
 from discorpus.trainers.generator.data.vocabulary import Vocabulary
 from discorpus.trainers.generator.decoding.admission import check_lengths
-from discorpus.trainers.generator.decoding.choosing import closest, within_length
 from discorpus.trainers.generator.decoding.loop import Decoder
+from discorpus.trainers.generator.decoding.tracking import closest, within_length
 from discorpus.trainers.generator.model.network import Network
 from discorpus.trainers.generator.model.storage import load_network
 from discorpus.trainers.generator.perplexity import Perplexity, perplexity
 from discorpus.trainers.generator.plans.notation import write_brackets
-from discorpus.trainers.generator.plans.plan import Example, Plan, check_plan
+from discorpus.trainers.generator.plans.plan import Plan, PlannedText, check_plan
 from discorpus.trainers.generator.plans.request import Request
 from discorpus.trainers.generator.settings import Columns, Sampling
 from discorpus.trainers.harness.runs import Run
+from discorpus.trainers.post_runs import shuffled_posts
 from discorpus.trainers.tree_predictor.counts import CountTable
 from discorpus.trainers.tree_predictor.predictor import load_predictor
 
@@ -104,7 +104,7 @@ class Generator:
 
     def examples(
         self, release: Release, split: str = "test", columns: Columns | None = None, seed: int = 0
-    ) -> Iterator[Example]:
+    ) -> Iterator[PlannedText]:
         """A split's posts in random order, cut to this model's limits, each with its reference plan.
 
         Models with the same tokeniser and limits get the same texts and trees.
@@ -117,7 +117,7 @@ class Generator:
         """Its `examples(post)` cuts one post, and `fitted(plan)` trims phrases, title and claim to fit."""
         return Cutter(self.vocabulary, self.parts, self.limits, columns or Columns())
 
-    def perplexity(self, examples: Iterable[Example]) -> Perplexity:
+    def perplexity(self, examples: Iterable[PlannedText]) -> Perplexity:
         return perplexity(self.network, self.layout, examples)
 
     def generate(self, plans: Sequence[Plan], sampling: Sampling | None = None) -> list[Output]:

@@ -10,7 +10,7 @@ from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.generator.data.layout import Layout
 from discorpus.trainers.generator.data.stream import batches
 from discorpus.trainers.generator.model.network import Network
-from discorpus.trainers.generator.plans.plan import Example
+from discorpus.trainers.generator.plans.plan import PlannedText
 
 BATCH_TOKENS = {"cpu": 1024, "cuda": 8192}
 
@@ -25,7 +25,7 @@ class Perplexity(NamedTuple):
 
 
 @torch.no_grad()
-def perplexity(network: Network, layout: Layout, examples: Iterable[Example]) -> Perplexity:
+def perplexity(network: Network, layout: Layout, examples: Iterable[PlannedText]) -> Perplexity:
     """With whole plans, in full precision."""
     device = network.tokens.weight.device
     sums = torch.zeros(3, dtype=torch.float64, device=device)

@@ -13,9 +13,8 @@ import torch
 from discorpus.annotators.hardware import best_device
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.reader import Release, open_release
-from discorpus.trainers.generator.data.examples import Cutter
+from discorpus.trainers.generator.data.examples import Cutter, check_columns
 from discorpus.trainers.generator.data.layout import Layout
-from discorpus.trainers.generator.data.posts import check_columns, shuffled_posts
 from discorpus.trainers.generator.data.stream import TrainingStream, batches
 from discorpus.trainers.generator.model.network import Network
 from discorpus.trainers.generator.model.storage import new_network, save_network
@@ -23,7 +22,7 @@ from discorpus.trainers.generator.settings import GeneratorSettings
 from discorpus.trainers.harness.fitting import Optimisation, fit, switch_off_dropout
 from discorpus.trainers.harness.processes import is_main_process, process_count
 from discorpus.trainers.harness.runs import Run
-from discorpus.trainers.post_runs import train_on_posts
+from discorpus.trainers.post_runs import shuffled_posts, train_on_posts
 from discorpus.trainers.tree_predictor.counts import count_trees
 
 COUNTED_POSTS = 5000

@@ -1,8 +1,10 @@
 """`transformers.Trainer`, with our choices of precision, checkpoints and output."""
 
+import ctypes
+import platform
 import sys
-from collections.abc import Callable, Sequence, Sized
-from contextlib import nullcontext, redirect_stdout
+from collections.abc import Callable, Iterator, Sequence, Sized
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,12 +13,13 @@ from transformers import Adafactor, Trainer, TrainingArguments
 
 from discorpus.annotators.hardware import best_device, half_precision
 from discorpus.trainers.harness.checkpoints import BestWeights, TimedCheckpoints, last_whole_checkpoint
-from discorpus.trainers.harness.memory import recycled_memory
 from discorpus.trainers.harness.processes import process_count, wait_for_all
 from discorpus.trainers.harness.runs import Run
 from discorpus.trainers.harness.sampling import Passes, SimilarLengths
 
 CHECKPOINT_SECONDS = 600
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+NEVER = -1
 
 
 @dataclass(frozen=True)
@@ -157,3 +160,18 @@ def _optimiser(groups: list[dict[str, Any]], optimisation: Optimisation) -> torc
     if optimisation.optimiser == "adafactor":
         return Adafactor(groups, rate, weight_decay=decay, scale_parameter=False, relative_step=False)
     return torch.optim.AdamW(groups, rate, weight_decay=decay, fused=True)
+
+
+@contextmanager
+def recycled_memory() -> Iterator[None]:
+    """glibc hands each large tensor back to the kernel, so a CPU spends much of a step on page faults."""
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    glibc = ctypes.CDLL(None)
+    glibc.mallopt(M_MMAP_MAX, 0)
+    glibc.mallopt(M_TRIM_THRESHOLD, NEVER)
+    try:
+        yield
+    finally:
+        glibc.malloc_trim(0)

@@ -10,6 +10,8 @@ import torch
 from discorpus.schemas.errors import DiscorpusError
 
 POOL_BATCHES = 50
+NO_TARGET = -100
+"""What torch's cross-entropy passes over."""
 
 
 class SimilarLengths(torch.utils.data.Sampler):

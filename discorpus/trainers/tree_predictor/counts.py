@@ -14,9 +14,9 @@ from discorpus.schemas.release.reader import Release
 from discorpus.schemas.subtrees import maximal_subtrees
 from discorpus.schemas.tree import Node
 from discorpus.schemas.versions import check_format
-from discorpus.trainers.generator.data.posts import shuffled_posts
-from discorpus.trainers.generator.settings import Limits
 from discorpus.trainers.harness.runs import read_json, write_json
+from discorpus.trainers.post_runs import shuffled_posts
+from discorpus.trainers.settings import MOST_EDUS
 from discorpus.trainers.tree_predictor.growth import LEAF, Growth, Opening, Predictor, choices
 
 FORMAT_VERSION = 1
@@ -26,7 +26,7 @@ SMOOTHING = 5
 
 
 class CountTable(Predictor):
-    def __init__(self, trees: Iterable[Sequence[Node]] = (), most_edus: int = Limits.edus) -> None:
+    def __init__(self, trees: Iterable[Sequence[Node]] = (), most_edus: int = MOST_EDUS) -> None:
         self.most_edus = most_edus
         self._sizes: Counter[int] = Counter()
         counts: dict[str, list[int]] = defaultdict(lambda: [0] * (LEAF + 1))

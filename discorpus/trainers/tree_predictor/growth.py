@@ -11,7 +11,6 @@ import numpy as np
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.relations import relation_class
 from discorpus.schemas.tree import LABEL_NUMBERS, LABELS, NUCLEARITIES, Node
-from discorpus.trainers.generator.plans.plan import check_size
 
 LEAF = START = len(LABELS)
 """As a choice, an EDU; as a parent, the one that the root lacks."""
@@ -124,3 +123,11 @@ class Predictor(ABC):
     def _trees(
         self, prompts: Sequence[str], sizes: list[int | None], relations: Sequence[str], chance: random.Random
     ) -> list[tuple[Node, ...]]: ...
+
+
+def check_size(edus: int, most: int) -> None:
+    if not 2 <= edus <= most:
+        raise DiscorpusError(
+            f"The tree has {edus:,} EDU{'s' * (edus != 1)}, and this model takes 2 to {most}. "
+            "Ask for a size in that range, and write a longer text in parts."
+        )

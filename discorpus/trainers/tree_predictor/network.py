@@ -12,7 +12,7 @@ from transformers.models.bart.modeling_bart import BartDecoder
 
 from discorpus.schemas.tree import NUCLEARITIES, RELATIONS
 from discorpus.trainers.generator.data.layout import NO_TARGET, path_steps
-from discorpus.trainers.generator.model.embeddings import NodeEmbeddings
+from discorpus.trainers.generator.model.additions import NodeEmbeddings
 from discorpus.trainers.generator.model.network import cache_argument
 from discorpus.trainers.tree_predictor.growth import LEAF, START, Opening
 

@@ -15,12 +15,12 @@ from transformers import AutoModel
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.reader import Release, open_release
 from discorpus.schemas.tree import Node
-from discorpus.trainers.generator.data.layout import NO_TARGET
 from discorpus.trainers.harness.fitting import Optimisation, fit
+from discorpus.trainers.harness.pretrained import pretrained_encoder
 from discorpus.trainers.harness.processes import is_main_process, process_count
 from discorpus.trainers.harness.runs import Run
+from discorpus.trainers.harness.sampling import NO_TARGET
 from discorpus.trainers.post_runs import train_on_posts
-from discorpus.trainers.pretrained import pretrained_encoder
 from discorpus.trainers.tree_predictor.counts import CountTable, titled_trees
 from discorpus.trainers.tree_predictor.growth import choices
 from discorpus.trainers.tree_predictor.network import PredictorNetwork, opening_inputs, prompt_inputs

@@ -12,12 +12,12 @@ from discorpus.pipelines.storage.history.runs import quoting_files
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.corpus import open_corpus
-from discorpus.trainers.evaluation.held_out import seen_posts, task_exclusions
 from discorpus.trainers.evaluation.settings import Scoring, Trial
 from discorpus.trainers.generator.data.examples import Cutter
 from discorpus.trainers.generator.settings import GeneratorSettings, Sampling
 from discorpus.trainers.generator.training import train_generator
 from discorpus.trainers.harness.runs import Run
+from discorpus.trainers.held_out import seen_posts, task_exclusions
 from tests.pipelines.posts.made_up import NOUNS, text, write
 from tests.trainers.evaluation.encoders import write_encoder
 from tests.trainers.generator.toy import toy_post, write_language_model, write_release

@@ -2,9 +2,8 @@ import pytest
 
 from discorpus.schemas.tree import Discourse, Edu
 from discorpus.trainers.evaluation.metrics import control
-from discorpus.trainers.evaluation.metrics.trees import edit_distances
-from discorpus.trainers.evaluation.outputs import Output, Parsed
-from discorpus.trainers.evaluation.results import NotComputed
+from discorpus.trainers.evaluation.outputs import NotComputed, Output, Parsed
+from discorpus.trainers.generator.plans.distances import edit_distances
 from discorpus.trainers.generator.plans.notation import read_brackets
 from discorpus.trainers.generator.plans.plan import Phrase, Plan
 

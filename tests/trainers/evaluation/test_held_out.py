@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from discorpus.schemas.release.reader import open_release
-from discorpus.trainers.evaluation.held_out import HeldOut, seen_posts
+from discorpus.trainers.held_out import HeldOut, seen_posts
 from discorpus.trainers.tree_predictor.settings import PredictorSettings
 from discorpus.trainers.tree_predictor.training import train_tree_predictor
 from tests.trainers.generator.toy import toy_post, write_release

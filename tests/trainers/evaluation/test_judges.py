@@ -9,8 +9,7 @@ from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.evaluation.metrics import overlap
 from discorpus.trainers.evaluation.metrics.judges import Coherence, Grammar, grammar_score
 from discorpus.trainers.evaluation.order_head import train_order_head
-from discorpus.trainers.evaluation.outputs import Output
-from discorpus.trainers.evaluation.results import NotComputed
+from discorpus.trainers.evaluation.outputs import NotComputed, Output
 from discorpus.trainers.evaluation.scoring import Scorer
 from discorpus.trainers.evaluation.settings import METRICS, OrderHeadSettings, Scoring
 from tests.trainers.evaluation.encoders import write_encoder

@@ -12,7 +12,7 @@ from rapidfuzz.distance import Levenshtein
 from discorpus.trainers.evaluation.metrics import overlap
 from discorpus.trainers.evaluation.metrics.focus import CLOSE, Focus
 from discorpus.trainers.evaluation.metrics.redundancy import Redundancy, flags
-from discorpus.trainers.evaluation.results import NotComputed
+from discorpus.trainers.evaluation.outputs import NotComputed
 
 OUTPUTS, REFERENCES = [list("abcd"), list("aba")], [list("abc")]
 WORDS = st.lists(st.sampled_from(["a", "an", "cat", "cats", "sat"]), min_size=1, max_size=9)

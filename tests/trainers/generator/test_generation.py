@@ -7,7 +7,7 @@ import torch
 
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.reader import open_release
-from discorpus.trainers.generator.decoding.sampling import sample
+from discorpus.trainers.generator.decoding.stepping import sample
 from discorpus.trainers.generator.generator import Generator
 from discorpus.trainers.generator.plans.notation import read_brackets
 from discorpus.trainers.generator.plans.plan import Phrase, Plan

@@ -14,8 +14,7 @@ from discorpus.schemas.tree import Discourse
 from discorpus.trainers.generator.data import posts
 from discorpus.trainers.generator.data.examples import Cutter, place_phrases
 from discorpus.trainers.generator.data.layout import Layout
-from discorpus.trainers.generator.data.partial import partial_plan, some_phrases
-from discorpus.trainers.generator.data.stream import TrainingStream
+from discorpus.trainers.generator.data.stream import TrainingStream, partial_plan, some_phrases
 from discorpus.trainers.generator.generator import Generator
 from discorpus.trainers.generator.plans.plan import Phrase, Plan
 from discorpus.trainers.generator.settings import Columns, Limits, Parts, Sampling

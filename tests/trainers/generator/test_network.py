@@ -9,7 +9,7 @@ from discorpus.trainers.generator.data.layout import FIELD, Kind, Layout, Slots,
 from discorpus.trainers.generator.decoding.stepping import Stepper
 from discorpus.trainers.generator.model.storage import load_network, new_network, save_network
 from discorpus.trainers.generator.plans.notation import read_brackets
-from discorpus.trainers.generator.plans.plan import Example, Phrase, Plan
+from discorpus.trainers.generator.plans.plan import Phrase, Plan, PlannedText
 from discorpus.trainers.generator.settings import Limits, Parts
 from tests.schemas.tree_strategies import build, chain
 from tests.trainers.generator.toy import sentences, toy_tokenizer, write_language_model
@@ -20,8 +20,8 @@ TREE = read_brackets("(Elaboration:NS _ (Contrast:NN (Attribution:SN _ _) _))")
 PHRASES = [Phrase("the dog"), Phrase("the cat", 1), Phrase("the hen", 1), Phrase("the fox", 3)]
 PLAN = Plan(TREE, PHRASES, "Stories we fed", "Opposites we fed")
 TEXT = build(sentences(["Contrast"] * 3, ["dog", "cat", "fox", "hen"]), lambda first, _: (first, "", ""))
-EXAMPLE = Example("", PLAN, TEXT.text, TEXT.edus)
-SHORT = Example("", Plan(keyphrases=[Phrase("hen")]), TEXT.text, ())
+EXAMPLE = PlannedText("", PLAN, TEXT.text, TEXT.edus)
+SHORT = PlannedText("", Plan(keyphrases=[Phrase("hen")]), TEXT.text, ())
 
 
 def made(model, parts=EVERYTHING):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from discorpus.trainers.harness.memory import recycled_memory
+from discorpus.trainers.harness.fitting import recycled_memory
 
 SIZE = 2**26
 

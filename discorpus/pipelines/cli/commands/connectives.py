@@ -13,7 +13,7 @@ from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.trainers.connectives.settings import BASELINES, ConnectiveSettings
 
 if TYPE_CHECKING:
-    from discorpus.trainers.connectives.evaluation import Evaluation, System
+    from discorpus.trainers.connectives.evaluation import ConnectiveScorer, System
 
 Corpora = Annotated[
     list[Path] | None, Argument(metavar="PATH...", help="Folders of PDTB-3, GDTB or TED-MDB.")
@@ -109,7 +109,7 @@ def evaluate_connectives(
 ) -> None:
     """Score a run, a baseline or any system's predictions."""
     from discorpus.schemas.connectives.dataset import KIND, open_connectives
-    from discorpus.trainers.connectives.evaluation import Evaluation
+    from discorpus.trainers.connectives.evaluation import ConnectiveScorer
     from discorpus.trainers.harness.runs import SETTINGS_FILE, Run
 
     is_run = (folder / SETTINGS_FILE).exists()
@@ -121,7 +121,7 @@ def evaluate_connectives(
         )
     if model and len({baseline, against} & {"bert", "bart"}) != 1:
         raise DiscorpusError("--model chooses the checkpoint of one bert or bart baseline. Leave it out.")
-    evaluation = Evaluation(dataset, split)
+    evaluation = ConnectiveScorer(dataset, split)
     if baseline:
         system = evaluation.of_baseline(baseline, model)
     else:
@@ -141,7 +141,7 @@ def evaluate_connectives(
     print(json.dumps(result, indent=2))
 
 
-def _system(evaluation: "Evaluation", name: str, model: str | None) -> "System":
+def _system(evaluation: "ConnectiveScorer", name: str, model: str | None) -> "System":
     from discorpus.trainers.harness.runs import Run
 
     if name in BASELINES:

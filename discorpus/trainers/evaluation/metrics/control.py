@@ -7,9 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from discorpus.schemas.tree import RELATIONS
-from discorpus.trainers.evaluation.metrics.trees import Distances, Recalled, edit_distances, recalled
-from discorpus.trainers.evaluation.outputs import Parsed
-from discorpus.trainers.evaluation.results import NotComputed, Result, means
+from discorpus.trainers.evaluation.outputs import NotComputed, Parsed, Result, means
+from discorpus.trainers.generator.plans.distances import Distances, Recalled, edit_distances, recalled
 
 RECALL_SIZES = (4, 8, 12, 16, 20)
 _WORD = re.compile(r"\w+")

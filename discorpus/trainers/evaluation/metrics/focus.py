@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from discorpus.trainers.evaluation.results import NotComputed
+from discorpus.trainers.evaluation.outputs import NotComputed
 
 PENALTY = 0.1
 CALIBRATED_VECTORS = "core_web_md-3.8.0"

@@ -13,7 +13,7 @@ from torch.nn.functional import cross_entropy
 
 from discorpus.annotators.hardware import check_device
 from discorpus.annotators.hub import loading
-from discorpus.trainers.evaluation.results import NotComputed
+from discorpus.trainers.evaluation.outputs import NotComputed
 from discorpus.trainers.harness.runs import Run
 
 IN_ORDER, SWAPPED = 0, 1

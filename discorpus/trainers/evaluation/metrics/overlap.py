@@ -13,7 +13,7 @@ from nltk.corpus import wordnet
 from nltk.translate.bleu_score import brevity_penalty, modified_precision
 from nltk.translate.meteor_score import single_meteor_score
 
-from discorpus.trainers.evaluation.results import NotComputed, Result, means
+from discorpus.trainers.evaluation.outputs import NotComputed, Result, means
 
 ORDERS = (1, 2, 3, 4)
 SETTINGS = {"tokens": "Treebank", "nltk": nltk.__version__, "scale": 100}

@@ -6,11 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
+from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.post import Post
+from discorpus.schemas.release.columns import EXTRA_TYPES, POST_COLUMNS
+from discorpus.schemas.release.reader import Release
 from discorpus.schemas.subtrees import maximal_spans, subtree
 from discorpus.schemas.tree import Discourse
 from discorpus.trainers.generator.data.vocabulary import Vocabulary
-from discorpus.trainers.generator.plans.plan import Example, Phrase, Plan
+from discorpus.trainers.generator.plans.plan import Phrase, Plan, PlannedText
 from discorpus.trainers.generator.settings import Columns, Limits, Parts
 
 _WORD = re.compile(r"\w+")
@@ -23,7 +26,7 @@ class Cutter:
     limits: Limits
     columns: Columns
 
-    def examples(self, post: Post, chance: random.Random | None = None) -> list[Example]:
+    def examples(self, post: Post, chance: random.Random | None = None) -> list[PlannedText]:
         """The post's largest subtrees that fit, in text order. Lone EDUs have no tree, and are left out."""
 
         def fits(first: int, last: int) -> bool:
@@ -39,7 +42,7 @@ class Cutter:
                 piece = subtree(post, first, last)
                 own = [Phrase(text, edu - first) for text, edu in phrases if first <= edu <= last]
                 plan = self.fitted(Plan(tuple(piece.tree), own, title, claim))
-                examples.append(Example(post.id, plan, piece.text, piece.edus))
+                examples.append(PlannedText(post.id, plan, piece.text, piece.edus))
         return examples
 
     def fitted(self, plan: Plan) -> Plan:
@@ -86,3 +89,20 @@ def place_phrases(phrases: Iterable[str], discourse: Discourse) -> list[tuple[st
 
 def _strings(value: str | Sequence[str | None] | None) -> list[str]:
     return [text for text in ([value] if isinstance(value, str) else value or ()) if text]
+
+
+def check_columns(release: Release, parts: Parts, columns: Columns) -> None:
+    schema = release.schema
+    read = [columns.claim] * parts.claim + [columns.keyphrases] * (columns.keyphrases != "keyphrases")
+    usable = [
+        field.name
+        for field in schema
+        if field.name not in POST_COLUMNS.names
+        and field.type in (EXTRA_TYPES["string"], EXTRA_TYPES["strings"])
+    ]
+    for name in read:
+        if name not in usable:
+            raise DiscorpusError(
+                f"{release.path} has no extra column of strings called '{name}' (it has: "
+                f"{', '.join(usable) or 'none'}). Pass the column through in the recipe, and build again."
+            )

@@ -13,16 +13,16 @@ from discorpus.trainers.generator.data.vocabulary import Vocabulary
 from discorpus.trainers.generator.plans.plan import (
     NUCLEARITY_NUMBERS,
     RELATION_NUMBERS,
-    Example,
     Plan,
+    PlannedText,
     leaf_paths,
 )
 from discorpus.trainers.generator.settings import Limits, Parts
+from discorpus.trainers.harness.sampling import NO_TARGET
 
 # GPUs choose their kernels anew for each shape, so shapes are kept few.
 LENGTH_MULTIPLE = 32
 TARGET_MULTIPLE = 128
-NO_TARGET = -100
 
 
 class Kind(IntEnum):
@@ -93,7 +93,7 @@ class Layout:
             slots += [(kind, id_, at, 0, end, 0, 0, 0, 0) for at, id_ in enumerate(ids)]
         return Row(np.array(slots, np.int64), paths)
 
-    def row(self, example: Example) -> Row:
+    def row(self, example: PlannedText) -> Row:
         """The context, then the text between its start and end tokens."""
         context = self.context(example.plan)
         edus = example.edus if self.parts.tree and example.plan.tree else ()

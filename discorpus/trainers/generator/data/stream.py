@@ -1,8 +1,8 @@
-"""Batches of examples that are about equally long."""
+"""Batches of examples that are about equally long, with parts of their plans withheld."""
 
 import random
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -12,15 +12,14 @@ from torch.utils.data import get_worker_info
 from discorpus.schemas.release.reader import Release
 from discorpus.trainers.generator.data.examples import Cutter
 from discorpus.trainers.generator.data.layout import Layout, Row, rounded_up
-from discorpus.trainers.generator.data.partial import partial_plan
-from discorpus.trainers.generator.data.posts import shuffled_posts
-from discorpus.trainers.generator.plans.plan import Example, Plan
+from discorpus.trainers.generator.plans.plan import NULL, Phrase, Plan, PlannedText
+from discorpus.trainers.post_runs import shuffled_posts
 
 SAMPLED_POSTS = 300
 
 
 def batches(
-    examples: Iterable[Example], layout: Layout, tokens: int, withhold: float = 0, seed: object = 0
+    examples: Iterable[PlannedText], layout: Layout, tokens: int, withhold: float = 0, seed: object = 0
 ) -> Iterator[dict[str, Tensor]]:
     """Each has at most `tokens` slots, or one example."""
     chance = random.Random(str(seed))
@@ -75,3 +74,40 @@ class TrainingStream:
         lengths = (_room(self.layout.row(each), each.plan, self.layout) for each in examples)
         shares = sum(1 / max(self.batch_tokens // length, 1) for length in lengths)
         return round(shares * posts / SAMPLED_POSTS) or int(bool(shares))
+
+
+def partial_plan(plan: Plan, rate: float, chance: random.Random) -> Plan:
+    """Withhold at `rate` the tree, each label, all phrases, their places, the title and the claim.
+
+    A model that is trained so lets its users leave them out.
+    """
+    if not rate:
+        return plan
+
+    def kept() -> bool:
+        return chance.random() >= rate
+
+    tree = [
+        node._replace(
+            relation=node.relation if kept() else NULL, nuclearity=node.nuclearity if kept() else NULL
+        )
+        for node in (plan.tree if kept() else ())
+    ]
+    placed = kept() and bool(tree)
+    phrases = [
+        phrase if placed and kept() else Phrase(phrase.text)
+        for phrase in (some_phrases(plan.keyphrases, chance) if kept() else ())
+    ]
+    return Plan(tree, phrases, plan.title if kept() else "", plan.claim if kept() else "")
+
+
+def some_phrases(phrases: Sequence[Phrase], chance: random.Random) -> list[Phrase]:
+    """Keep k of them with a chance in proportion to 2^k, favouring those later in the text."""
+    if not phrases:
+        return []
+    in_order = sorted(phrases, key=lambda phrase: phrase.edu or 0)
+    (dropped,) = chance.choices(range(len(phrases)), [0.5**number for number in range(len(phrases))])
+    # Weighted sampling without replacement (Efraimidis and Spirakis 2006).
+    keys = [chance.random() ** (1 / rank) for rank in range(1, len(phrases) + 1)]
+    lowest_kept = sorted(keys)[dropped]
+    return [phrase for phrase, key in zip(in_order, keys, strict=True) if key >= lowest_kept]

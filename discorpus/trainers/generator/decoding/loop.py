@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from discorpus.trainers.generator.data.layout import Layout
-from discorpus.trainers.generator.decoding.sampling import sample
-from discorpus.trainers.generator.decoding.stepping import Stepper
+from discorpus.trainers.generator.decoding.stepping import Stepper, sample
 from discorpus.trainers.generator.decoding.tracking import (
     CHECK_EVERY,
+    Draft,
     Segmenter,
     judged_after,
     new_boundaries,
@@ -24,12 +23,6 @@ from discorpus.trainers.generator.settings import Sampling
 FREE = -1
 # Dropping finished texts copies the cache, so it waits until no more than this share is left.
 SHRINK_AT = 0.75
-
-
-class Draft(NamedTuple):
-    text: str
-    ended: bool
-    """False if it ran into the token limit."""
 
 
 @dataclass

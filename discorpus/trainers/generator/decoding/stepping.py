@@ -1,4 +1,4 @@
-"""The network one token at a time, on a cache of what came before."""
+"""One token at a time: the network on a cache of what came before, and the draw of the next."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from transformers.cache_utils import Cache, DynamicLayer
 from discorpus.trainers.generator.data.layout import Kind, Slots, rounded_up
 from discorpus.trainers.generator.model.attention import additive, visible
 from discorpus.trainers.generator.model.network import Network
+from discorpus.trainers.generator.settings import Sampling
 
 
 class ReservedLayer(DynamicLayer):
@@ -76,3 +77,18 @@ class Stepper:
         self._masks, self._mask = self._masks[texts], self._mask[texts]
         if self._signs is not None:
             self._signs = self._signs[texts]
+
+
+def sample(logits: Tensor, written: Tensor, sampling: Sampling, chance: torch.Generator) -> Tensor:
+    """One token for each text. `logits` is overwritten."""
+    if 0 < sampling.no_repeat <= written.shape[1]:
+        runs = written.unfold(1, sampling.no_repeat, 1)
+        latest = written[:, None, written.shape[1] - sampling.no_repeat + 1 :]
+        would_repeat = (runs[..., :-1] == latest).all(-1)
+        logits.scatter_add_(1, runs[..., -1], torch.where(would_repeat, -torch.inf, 0.0))
+    best, tokens = logits.topk(min(sampling.top_k, logits.shape[1]))
+    shares = (best / sampling.temperature).softmax(-1)
+    shares *= shares.cumsum(-1) - shares < sampling.top_p
+    # The first of exponential clocks to ring is a fair draw; `multinomial` would wait to check its input.
+    clocks = torch.empty_like(shares).exponential_(generator=chance).clamp_(min=1e-20)
+    return tokens.gather(1, (shares / clocks).argmax(-1, keepdim=True))[:, 0]

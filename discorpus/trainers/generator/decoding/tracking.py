@@ -1,9 +1,13 @@
-"""Counting the EDUs of unfinished texts with the segmenter."""
+"""The parser's part in decoding: counting the EDUs of unfinished texts, and judging finished ones."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
+from discorpus.annotators.parser.parser import Parser
 from discorpus.schemas.tree import Edu
 from discorpus.trainers.generator.data.vocabulary import Vocabulary
+from discorpus.trainers.generator.plans.distances import edit_distances
+from discorpus.trainers.generator.plans.plan import Plan
 
 Segmenter = Callable[[Sequence[str]], list[list[Edu]]]
 
@@ -12,6 +16,12 @@ CHECK_EVERY = 12
 LOOKAHEAD = 4
 """A boundary is judged once this many tokens follow it."""
 LOOKBEHIND = 12
+
+
+class Draft(NamedTuple):
+    text: str
+    ended: bool
+    """False if it ran into the token limit."""
 
 
 def judged_after(tokens: int) -> range:
@@ -35,3 +45,27 @@ def new_boundaries(texts: Sequence[list[int]], vocabulary: Vocabulary, segment: 
         sum(len(low) <= edu.start < len(high) for edu in edus[1:])
         for low, high, edus in zip(before, through, segment(whole), strict=True)
     ]
+
+
+def within_length(drafts: Sequence[Draft], plans: Sequence[Plan], segment: Segmenter) -> list[Draft]:
+    """Each draft, ended where its tree's last EDU closes, but never inside its prefix."""
+    cut = list(drafts)
+    numbers = [number for number, plan in enumerate(plans) if plan.tree]
+    if numbers:
+        for number, edus in zip(numbers, segment([drafts[each].text for each in numbers]), strict=True):
+            plan = plans[number]
+            if len(edus) > len(plan.tree) + 1:
+                end = max(edus[len(plan.tree)].end, len(plan.prefix.strip()))
+                cut[number] = Draft(drafts[number].text[:end], True)
+    return cut
+
+
+def closest(drafts: Sequence[Draft], plans: Sequence[Plan], parser: Parser) -> list[tuple[Draft, float]]:
+    """Of each plan's run of drafts, the first with the lowest complete edit distance, and that distance."""
+    count = len(drafts) // len(plans)
+    parsed = parser.parse([draft.text for draft in drafts])
+    scored = [
+        (draft, edit_distances(plans[number // count].tree, discourse.tree).complete)
+        for number, (draft, discourse) in enumerate(zip(drafts, parsed, strict=True))
+    ]
+    return [min(scored[at : at + count], key=lambda pair: pair[1]) for at in range(0, len(scored), count)]

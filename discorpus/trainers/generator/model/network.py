@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from discorpus.trainers.generator.data.layout import NO_TARGET, Kind, Slots, rounded_up
+from discorpus.trainers.generator.data.layout import Kind, Slots, rounded_up
+from discorpus.trainers.generator.model.additions import Additions
 from discorpus.trainers.generator.model.attention import additive, has_tree, visible
-from discorpus.trainers.generator.model.embeddings import Heading, NodeEmbeddings, new_table
-from discorpus.trainers.generator.model.signposts import BoundaryHead, Signposts
 from discorpus.trainers.generator.settings import Limits, Parts
+from discorpus.trainers.harness.sampling import NO_TARGET
 
 # A matrix product with GPT-2's 50,257 columns cannot use a GPU's fastest kernels.
 VOCABULARY_MULTIPLE = 64
@@ -20,26 +20,6 @@ VOCABULARY_MULTIPLE = 64
 def cache_argument(model: nn.Module) -> str:
     """Its name differs between versions of `transformers` 5."""
     return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
-
-
-class Additions(nn.Module):
-    """Every weight that the language model does not bring."""
-
-    def __init__(self, tokens: nn.Embedding, positions: nn.Embedding | None, parts: Parts, limits: Limits):
-        super().__init__()
-        width = tokens.embedding_dim
-        # The markers are not in the vocabulary, so they can never be written.
-        self.markers = new_table(len(Kind), width)
-        self.nodes = NodeEmbeddings(limits.path_steps, width)
-        for name in "relations", "nuclearity", "positions":
-            getattr(self.nodes, name).requires_grad_(parts.tree and getattr(parts, name))
-        signposted = parts.tree and parts.attention and parts.signposts
-        self.signposts = Signposts(parts, limits.edus, width) if signposted else None
-        self.boundaries = BoundaryHead(width) if parts.tree else None
-        kinds = [name for name in ("title", "claim") if getattr(parts, name)]
-        self.headings = nn.ModuleDict(
-            {name: Heading(tokens, positions, limits.title_tokens) for name in kinds}
-        )
 
 
 class Network(nn.Module):

@@ -24,8 +24,8 @@ from discorpus.trainers.generator.settings import (
     is_generator,
     stored_shape,
 )
+from discorpus.trainers.harness.pretrained import pretrained_model
 from discorpus.trainers.harness.runs import read_json, write_json
-from discorpus.trainers.pretrained import pretrained_model
 
 LANGUAGE_MODEL = "language-model"
 ADDITIONS_FILE = "additions.safetensors"

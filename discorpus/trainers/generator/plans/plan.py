@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.subtrees import check_discourse
 from discorpus.schemas.tree import NUCLEARITIES, RELATIONS, Discourse, Edu, Node
+from discorpus.trainers.tree_predictor.growth import check_size
 
 NULL = "Null"
 """The relation or nuclearity of a node that leaves it to the model."""
@@ -57,7 +58,7 @@ class Plan:
         )
 
 
-class Example(NamedTuple):
+class PlannedText(NamedTuple):
     """A post, or a subtree of a long one, with the plan that it fulfils."""
 
     id: str
@@ -76,14 +77,6 @@ def leaf_paths(tree: Sequence[Node]) -> list[str]:
         if node.split + 1 == node.last:
             paths[node.last] = node.path + "R"
     return paths
-
-
-def check_size(edus: int, most: int) -> None:
-    if not 2 <= edus <= most:
-        raise DiscorpusError(
-            f"The tree has {edus:,} EDU{'s' * (edus != 1)}, and this model takes 2 to {most}. "
-            "Ask for a size in that range, and write a longer text in parts."
-        )
 
 
 def check_plan(plan: Plan, most_edus: int, first_edu: int = 1) -> None:

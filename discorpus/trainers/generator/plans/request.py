@@ -13,8 +13,9 @@ from discorpus.schemas.formats.files import READERS, read_tree
 from discorpus.schemas.relations import relation_class
 from discorpus.schemas.tree import Discourse, Node
 from discorpus.trainers.generator.plans.notation import read_brackets
-from discorpus.trainers.generator.plans.plan import NULL, Phrase, Plan, check_size
+from discorpus.trainers.generator.plans.plan import NULL, Phrase, Plan
 from discorpus.trainers.generator.settings import Limits, Parts
+from discorpus.trainers.tree_predictor.growth import check_size
 
 _PLACED = re.compile(r"(.*)@(-?\d{1,9})", re.DOTALL)
 

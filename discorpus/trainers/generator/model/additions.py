@@ -1,4 +1,4 @@
-"""Two additions to the paper, which tie each text token to its EDU."""
+"""The weights that a plan adds to a language model's own. Signposts and boundaries are not in the paper."""
 
 import torch
 from torch import Tensor, nn
@@ -6,14 +6,59 @@ from torch.nn import functional
 
 from discorpus.trainers.generator.data.layout import Kind, Slots
 from discorpus.trainers.generator.model.attention import has_tree
-from discorpus.trainers.generator.model.embeddings import new_table
 from discorpus.trainers.generator.plans.plan import NUCLEARITY_NUMBERS, RELATION_NUMBERS
-from discorpus.trainers.generator.settings import Parts
+from discorpus.trainers.generator.settings import Limits, Parts
 
+DEVIATION = 0.02 / 3
+STEP = 0.05
 LABELS = len(RELATION_NUMBERS) * len(NUCLEARITY_NUMBERS)
 ROLES = 5
 MOST_COUNTED = 8
 BOUNDARY_WIDTH = 256
+
+
+def new_table(rows: int, width: int) -> nn.Embedding:
+    return nn.Embedding.from_pretrained(torch.randn(rows, width) * DEVIATION, freeze=False)
+
+
+def copied_table(weights: Tensor) -> nn.Embedding:
+    return nn.Embedding.from_pretrained(weights.detach().clone(), freeze=False)
+
+
+class TreePositions(nn.Module):
+    """GELU(Wv + b), where v is the path from the root."""
+
+    def __init__(self, steps: int, width: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(steps, width)
+        nn.init.normal_(self.project.weight, std=DEVIATION)
+        nn.init.zeros_(self.project.bias)
+
+    def forward(self, steps: Tensor) -> Tensor:
+        return functional.gelu(self.project(steps * STEP))
+
+
+class NodeEmbeddings(nn.Module):
+    def __init__(self, steps: int, width: int) -> None:
+        super().__init__()
+        self.relations = new_table(len(RELATION_NUMBERS), width)
+        self.nuclearity = new_table(len(NUCLEARITY_NUMBERS), width)
+        self.positions = TreePositions(steps, width)
+
+
+class Heading(nn.Module):
+    """A title's or a claim's own copies of the token table and, if there is one, the position table."""
+
+    def __init__(self, tokens: nn.Embedding, positions: nn.Embedding | None, length: int) -> None:
+        super().__init__()
+        with torch.no_grad():  # Looked up, not copied, since some models scale their embeddings.
+            self.tokens = copied_table(tokens(torch.arange(tokens.num_embeddings)))
+        self.positions = None if positions is None else copied_table(positions.weight[: length + 1])
+
+    def placed(self, position: Tensor) -> Tensor | float:
+        if self.positions is None:
+            return 0.0
+        return self.positions(position.clamp(max=self.positions.num_embeddings - 1))
 
 
 class Signposts(nn.Module):
@@ -65,3 +110,23 @@ class BoundaryHead(nn.Module):
         # A few of GPT-2's dimensions are a hundred times the others, and would drown them.
         features = torch.cat([states.tanh(), functional.layer_norm(tokens, tokens.shape[-1:])], -1)
         return self.score(functional.gelu(self.hidden(features))).squeeze(-1).float()
+
+
+class Additions(nn.Module):
+    """Every weight that the language model does not bring."""
+
+    def __init__(self, tokens: nn.Embedding, positions: nn.Embedding | None, parts: Parts, limits: Limits):
+        super().__init__()
+        width = tokens.embedding_dim
+        # The markers are not in the vocabulary, so they can never be written.
+        self.markers = new_table(len(Kind), width)
+        self.nodes = NodeEmbeddings(limits.path_steps, width)
+        for name in "relations", "nuclearity", "positions":
+            getattr(self.nodes, name).requires_grad_(parts.tree and getattr(parts, name))
+        signposted = parts.tree and parts.attention and parts.signposts
+        self.signposts = Signposts(parts, limits.edus, width) if signposted else None
+        self.boundaries = BoundaryHead(width) if parts.tree else None
+        kinds = [name for name in ("title", "claim") if getattr(parts, name)]
+        self.headings = nn.ModuleDict(
+            {name: Heading(tokens, positions, limits.title_tokens) for name in kinds}
+        )
