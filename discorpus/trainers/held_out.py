@@ -10,16 +10,12 @@ from typing import Any
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.prompts import prompt_key
 from discorpus.schemas.release.reader import Release, open_release
-from discorpus.trainers.harness.runs import SETTINGS_FILE, Run, read_json
+from discorpus.trainers.harness.runs import Run, Untraceable, read_json, runs_named
 
 EXCLUDED_FILE = "excluded.json"
 SHARED_WORDS = 13
 """Too many to be shared by chance, and few enough to find a text that was cut short, edited or quoted."""
 _WORD = re.compile(r"[^\W_]+")
-
-
-class _Untraceable(DiscorpusError):
-    """What a run learnt from cannot be found."""
 
 
 class HeldOut:
@@ -40,13 +36,13 @@ class HeldOut:
         """Refuse to go on from a run that saw them, or that itself went on from one that did."""
         remedy = "Start from a language model, with its corpus as the base: discorpus run RECIPE --base DIR."
         try:
-            for run, release in _lineage(Path(model)):
+            for run, release in _with_releases(runs_named(model, "generator")):
                 if learnt := self._learnt(run, release):
                     raise DiscorpusError(
                         f"{run.folder} was trained on {len(learnt):,} posts with the task's test texts or "
                         f"prompts. {remedy}"
                     )
-        except _Untraceable as error:
+        except Untraceable as error:
             raise DiscorpusError(f"{model} may have seen the task's test texts: {error}. {remedy}") from None
 
     def seen_by(self, run: Run, release: Release) -> set[str]:
@@ -87,11 +83,11 @@ def seen_posts(runs: Iterable[Run], release: Release, split: str) -> frozenset[s
     held_out, seen = cache(partial(HeldOut, release, split)), set[str]()
     for run in runs:
         try:
-            for each, source in _lineage(run.folder):
+            for each, source in _with_releases([run]):
                 if not each.learnt_from(release):
                     # A task's pairs need not have Reddit's ids.
                     seen |= held_out(_is_task(release) or _is_task(source)).seen_by(each, source)
-        except _Untraceable as error:
+        except Untraceable as error:
             print(f"{run.folder} may have seen some of these texts: {error}.", file=sys.stderr)
     if seen:
         print(f"Leaving out {len(seen):,} {split} posts that a model was trained on.", file=sys.stderr)
@@ -102,22 +98,14 @@ def _is_task(release: Release) -> bool:
     return "task" in release.manifest.recipe
 
 
-def _lineage(folder: Path) -> Iterator[tuple[Run, Release]]:
-    """A run and those that it went on from, each with its release. A language model has none."""
-    while (folder / SETTINGS_FILE).exists():
-        if (run := Run.load(folder)).kind != "tree-predictor":
-            run = Run.load(folder, "generator")
+def _with_releases(runs: Iterable[Run]) -> Iterator[tuple[Run, Release]]:
+    """The runs and all that they descend from, each with its release."""
+    for run in (each for last in runs for each in last.lineage()):
         try:
             release = run.release()
         except DiscorpusError:
-            raise _Untraceable(f"the release of {folder.resolve().name} is gone") from None
+            raise Untraceable(f"the release of {run.folder.resolve().name} is gone") from None
         yield run, release
-        if not run.settings.get("earlier_run"):
-            return
-        earlier = Path(run.settings["earlier_run"])
-        beside = folder.resolve().with_name(earlier.name)  # Their dataset may have been moved.
-        if not (folder := beside if beside.is_dir() else earlier).is_dir():
-            raise _Untraceable(f"it went on from {earlier}, which is gone")
 
 
 def _signs(row: dict[str, Any]) -> Iterator[object]:

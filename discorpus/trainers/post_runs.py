@@ -13,7 +13,7 @@ from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.post import Post
 from discorpus.schemas.release.reader import Release
 from discorpus.trainers.harness.processes import is_main_process
-from discorpus.trainers.harness.runs import SETTINGS_FILE, Run, model_identity, write_json
+from discorpus.trainers.harness.runs import Run, model_identity, runs_named, write_json
 from discorpus.trainers.held_out import EXCLUDED_FILE, task_exclusions
 
 # Raise this with any change to the code that alters what is learnt, so that finished runs are made again.
@@ -35,23 +35,19 @@ def train_on_posts(
     out the posts that hold its test texts or prompts.
     """
     exclude = task_exclusions(release.path, settings.model) if exclude is None else frozenset(exclude)
-    earlier = _earlier_run(settings.model)
+    parents = runs_named(settings.model, "generator")
     # A run is known by its name, which stands for its data and settings.
-    start = earlier.name if earlier else model_identity(settings.model)
+    start = parents[0].folder.resolve().name if parents else model_identity(settings.model)
     identity = asdict(settings) | {"model": start, "version": VERSION}
     if exclude:
         identity["excluded"] = fingerprint(sorted(exclude))
-    run = Run.on_release(release, kind, identity, earlier_run=earlier)
+    run = Run.on_release(release, kind, identity, parents)
     with run.claimed() as unfinished:
         if unfinished:
             if exclude and is_main_process():
                 write_json(run.folder / EXCLUDED_FILE, sorted(exclude))
             run.finish(train(run, release, settings, exclude))
     return run
-
-
-def _earlier_run(model: str) -> Path | None:
-    return Run.load(model, "generator").folder.resolve() if (Path(model) / SETTINGS_FILE).exists() else None
 
 
 def shuffled_posts(

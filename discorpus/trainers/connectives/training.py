@@ -11,7 +11,7 @@ from discorpus.schemas.release.manifest import SPLITS
 from discorpus.trainers.connectives.conventions import Conventions
 from discorpus.trainers.connectives.settings import ConnectiveSettings
 from discorpus.trainers.harness.processes import is_main_process
-from discorpus.trainers.harness.runs import Run, model_identity, write_json
+from discorpus.trainers.harness.runs import Run, model_identity, runs_named, write_json
 
 VERSION = 2
 ARTICLES_FILE = "articles.json"
@@ -26,7 +26,7 @@ def train_connectives(dataset: ConnectiveDataset, variant: Variant, settings: Co
         "variant": variant.name,
         "version": VERSION,
     }
-    run = Run.on_release(dataset, KIND, identity)
+    run = Run.on_release(dataset, KIND, identity, runs_named(settings.model, KIND))
     with run.claimed() as unfinished:
         if unfinished:
             run.finish(_train(run, dataset, variant, settings))

@@ -12,7 +12,7 @@ with run.claimed() as unfinished:
 import json
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +31,10 @@ from discorpus.trainers.harness.processes import agreed, is_main_process, proces
 FORMAT_VERSION = 1
 SETTINGS_FILE = "settings.json"
 METRICS_FILE = "metrics.json"
+
+
+class Untraceable(DiscorpusError):
+    """What a run learnt from cannot be found."""
 
 
 @dataclass(frozen=True)
@@ -60,10 +64,17 @@ class Run:
         return run
 
     @classmethod
-    def on_release(cls, release: Release, kind: str, settings: Mapping[str, Any], **notes: Any) -> Self:
-        """A run beside the release. It records the rows' fingerprint as `data`, and the name as `release`."""
+    def on_release(
+        cls, release: Release, kind: str, settings: Mapping[str, Any], parents: Sequence["Run"] = ()
+    ) -> Self:
+        """A run beside the release, which goes on from `parents`.
+
+        Its lineage is stored in three fields: the `release`'s name, the fingerprint of that release's rows as
+        `data`, and the folders of its `parents`.
+        """
         identity = {**settings, "data": release.manifest.fingerprint}
-        return cls.open(dataset_folder(release), kind, identity, {"release": release.name, **notes})
+        lineage = {"release": release.name, "parents": [run.folder.resolve() for run in parents]}
+        return cls.open(dataset_folder(release), kind, identity, lineage)
 
     @classmethod
     def load(cls, folder: str | Path, kind: str | None = None) -> Self:
@@ -101,6 +112,29 @@ class Run:
     @property
     def finished(self) -> bool:
         return (self.folder / METRICS_FILE).exists()
+
+    @property
+    def parents(self) -> list["Run"]:
+        """The runs that it went on from, which may be gone by now."""
+        settings, runs = self.settings, self.folder.resolve().parent
+        if "parents" in settings:
+            folders = settings["parents"]
+        elif settings.get("earlier_run"):
+            folders = [settings["earlier_run"]]
+        else:  # Version 0.1 left other parents in a setting: as a folder, a name, or NAME@CHECKSUM.
+            names = {Path(each).name.partition("@")[0] for each in settings.values() if isinstance(each, str)}
+            folders = sorted(run for run in runs.iterdir() if run.name in names)
+        # Their dataset may have been moved.
+        return [Run(runs / each.name if (runs / each.name).is_dir() else each) for each in map(Path, folders)]
+
+    def lineage(self) -> Iterator["Run"]:
+        """This run, then all that it descends from. Raises `Untraceable` on coming to one that is gone."""
+        waiting: list[Run] = [self]
+        while waiting:
+            if not ((run := waiting.pop()).folder / SETTINGS_FILE).is_file():
+                raise Untraceable(f"it went on from {run.folder}, which is gone")
+            yield run
+            waiting += run.parents
 
     def learnt_from(self, release: Release) -> bool:
         return self.settings["data"] in (release.manifest.fingerprint, *release.manifest.former_fingerprints)
@@ -143,6 +177,11 @@ class Run:
 def dataset_folder(release: Release) -> Path:
     """Where a release's runs go. A release that was copied out on its own keeps them itself."""
     return release.path.parents[1] if release.path.parent.name == "releases" else release.path
+
+
+def runs_named(model: str, kind: str) -> list[Run]:
+    """The parents of a run that starts from `model`: none, unless that is a run's folder."""
+    return [Run.load(model, kind)] if (Path(model) / SETTINGS_FILE).exists() else []
 
 
 def model_identity(model: str) -> str:

@@ -1,34 +1,28 @@
 """Which training runs were made from which releases."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from discorpus.pipelines.storage.workspace import Workspace
+from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.manifest import Manifest
-from discorpus.trainers.harness.runs import SETTINGS_FILE
+from discorpus.trainers.harness.runs import SETTINGS_FILE, Run, Untraceable, read_json
 
 _QUOTING = ("report.html", "outputs.jsonl")
 
 
 def runs_on(workspace: Workspace, manifests: Sequence[Manifest]) -> list[Path]:
-    """The runs whose settings hold the fingerprint of one of these releases, or name a run that does."""
-    unmatched = {file.parent: _words(file) for file in workspace.root.glob(f"runs/*/{SETTINGS_FILE}")}
-    names = _fingerprints(manifests)
-    found: list[Path] = []
-    while matched := [run for run, words in unmatched.items() if words & names]:
-        found += matched
-        names = {run.name for run in matched}
-        unmatched = {run: words for run, words in unmatched.items() if run not in matched}
-    return sorted(found)
+    """The runs that learnt from one of these releases, or descend from a run that did."""
+    rows = _fingerprints(manifests)
+    runs = [Run(file.parent) for file in workspace.root.glob(f"runs/*/{SETTINGS_FILE}")]
+    return sorted(run.folder for run in runs if _descends_from(run, rows))
 
 
 def quoting_files(workspace: Workspace, manifests: Sequence[Manifest]) -> list[Path]:
     """The files of evaluations that can quote these releases. Evaluating again makes them anew."""
-    names = _fingerprints(manifests)
+    rows = _fingerprints(manifests)
     records = (file for name in ("scores", "trial") for file in workspace.root.glob(f"runs/**/{name}.json"))
-    scored = [file.parent for file in records if _words(file) & names]
-    folders = [*runs_on(workspace, manifests), *scored]
+    folders = [*runs_on(workspace, manifests), *(file.parent for file in records if _scored_on(file, rows))]
     return sorted({file for folder in folders for name in _QUOTING for file in folder.rglob(name)})
 
 
@@ -36,5 +30,19 @@ def _fingerprints(manifests: Sequence[Manifest]) -> set[str]:
     return {name for each in manifests for name in (each.fingerprint, *each.former_fingerprints)}
 
 
-def _words(file: Path) -> set[str]:
-    return set(re.findall(r"[\w-]+", file.read_text(encoding="utf-8")))
+def _descends_from(run: Run, rows: set[str]) -> bool:
+    try:
+        return any(each.settings.get("data") in rows for each in run.lineage())
+    except Untraceable:  # Nothing is left to show what that ancestor learnt.
+        return False
+    except DiscorpusError:  # Damaged settings could have named any release.
+        return True
+
+
+def _scored_on(file: Path, rows: set[str]) -> bool:
+    try:
+        record = read_json(file)
+    except DiscorpusError:
+        return True
+    trials = [record, *(system["settings"] for system in record.get("systems", ()))]
+    return any(trial.get("data") in rows for trial in trials)
