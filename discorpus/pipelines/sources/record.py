@@ -1,12 +1,15 @@
 """What a source is, and what it yields."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
 import msgspec
+
+from discorpus.pipelines.sources.understood import Understood
+from discorpus.schemas.errors import DiscorpusError
 
 
 class Record(msgspec.Struct, kw_only=True, gc=False):
@@ -54,7 +57,7 @@ class Skipped(msgspec.Struct):
     count: int
 
 
-Item = Record | Malformed | Skipped
+Item = Record | Malformed | Skipped | Understood
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,39 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)  # one of FIELDS -> the source's column
     passthrough: tuple[str, ...] = ()
     subreddits: frozenset[str] = frozenset()  # empty for all
+    day_first: bool | None = None  # how to read 01/02/2024; None leaves it to the file's other dates
+    # A pattern for the end of a path -> the subreddit, or passed-through values, for records that have none.
+    constants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    describe: bool = False  # whether to end with an `Understood` for each layout met
+
+    def constants_for(self, path: Path) -> dict[str, Any]:
+        """Those of each pattern that matches the file or a folder above it. The last pattern wins."""
+        matching = (values for pattern, values in self.constants.items() if _matches(path, pattern))
+        return {name: value for values in matching for name, value in values.items()}
+
+    def check_constants(self, paths: Iterable[Path]) -> None:
+        paths = list(paths)
+        for pattern in self.constants:
+            if not any(_matches(path, pattern) for path in paths):
+                raise DiscorpusError(
+                    f"columns.constants has '{pattern}', which matches no source. "
+                    "Give the name of a source's file or folder, or a pattern such as 'tea_*.csv'."
+                )
+
+    def identity(self, path: Path) -> list[object]:
+        """All that decides what is read from the source at `path`, to be fingerprinted."""
+        return [
+            self.columns,
+            self.passthrough,
+            sorted(self.subreddits),
+            self.day_first,
+            self.constants_for(path),
+        ]
+
+
+def _matches(path: Path, pattern: str) -> bool:
+    parts = Path(pattern).parts
+    return any(each.match(pattern) or each.parts[-len(parts) :] == parts for each in (path, *path.parents))
 
 
 @dataclass(frozen=True)
