@@ -128,13 +128,17 @@ class Run:
         return [Run(runs / each.name if (runs / each.name).is_dir() else each) for each in map(Path, folders)]
 
     def lineage(self) -> Iterator["Run"]:
-        """This run, then all that it descends from. Raises `Untraceable` on coming to one that is gone."""
-        waiting: list[Run] = [self]
-        while waiting:
-            if not ((run := waiting.pop()).folder / SETTINGS_FILE).is_file():
-                raise Untraceable(f"it went on from {run.folder}, which is gone")
-            yield run
-            waiting += run.parents
+        """This run, then all that it descends from. If one of those is gone, it ends in `Untraceable`."""
+        runs: list[Run] = [self]
+        gone = []
+        for run in runs:
+            if (run.folder / SETTINGS_FILE).is_file():
+                yield run
+                runs += [parent for parent in run.parents if parent not in runs]
+            else:
+                gone.append(run.folder)
+        if gone:
+            raise Untraceable(f"it went on from {gone[0]}, which is gone")
 
     def learnt_from(self, release: Release) -> bool:
         return self.settings["data"] in (release.manifest.fingerprint, *release.manifest.former_fingerprints)
