@@ -1,24 +1,20 @@
 """The Prefect flows: the build, and the experiment that follows it."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
 
 import discorpus.pipelines.orchestration  # noqa: F401  (switches Prefect's analytics off before it loads)
 
 # isort: split
-from prefect import flow, task
-from prefect.cache_policies import NO_CACHE
+from prefect import flow
 
 from discorpus.annotators.connectives.articles import find_articles
 from discorpus.pipelines.connectives.building import Build, ConnectivesResult
 from discorpus.pipelines.connectives.experiment import Experiment, ExperimentResult
 from discorpus.pipelines.orchestration.published import announce
+from discorpus.pipelines.orchestration.tasks import step
 from discorpus.pipelines.recipe import Recipe
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.connectives.dataset import open_connectives
-
-Result = TypeVar("Result")
 
 
 @flow(name="build-connectives", persist_result=False)
@@ -30,8 +26,8 @@ def build_connectives(recipe: Recipe, allow_shrink: bool = False) -> Connectives
         if is_new := build.is_needed:
             if not allow_shrink:
                 build.check_sources()
-            examples, dropped = _step("reconstruct", build.reconstruct)
-            _step("publish", build.split_and_publish, examples, dropped)
+            examples, dropped = step("reconstruct", build.reconstruct)
+            step("publish", build.split_and_publish, examples, dropped)
         dataset = open_connectives(workspace.root)
     announce(dataset, is_new)
     return ConnectivesResult(dataset, is_new)
@@ -49,20 +45,10 @@ def run_experiment(recipe: Recipe, allow_shrink: bool = False) -> ExperimentResu
     evaluation = experiment.evaluation(dataset)
     # Baselines go first: one whose model cannot be had should not fail after hours of training.
     baselines = [
-        _step(f"baseline {name}", experiment.baseline, evaluation, name) for name in experiment.baselines
+        step(f"baseline {name}", experiment.baseline, evaluation, name) for name in experiment.baselines
     ]
     models = []
     for variant in experiment.variants:
-        run = _step(f"train {variant.name}", experiment.train, dataset, variant)
-        models.append(_step(f"predict {variant.name}", evaluation.of_run, run))
-    return _step("report", experiment.report, evaluation, models, baselines)
-
-
-def _step(name: str, function: Callable[..., Result], *arguments: Any) -> Result:
-    """Run a task. Its arguments stay in a closure, because Prefect would walk through every example."""
-
-    @task(name=name, cache_policy=NO_CACHE, persist_result=False)
-    def step() -> Any:
-        return function(*arguments)
-
-    return step()
+        run = step(f"train {variant.name}", experiment.train, dataset, variant)
+        models.append(step(f"predict {variant.name}", evaluation.of_run, run))
+    return step("report", experiment.report, evaluation, models, baselines)

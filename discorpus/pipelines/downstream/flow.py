@@ -2,25 +2,21 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import discorpus.pipelines.orchestration  # noqa: F401  (switches Prefect's analytics off before it loads)
 
 # isort: split
-from prefect import flow, task
-from prefect.cache_policies import NO_CACHE
-from prefect.utilities.annotations import quote
+from prefect import flow
 
 from discorpus.pipelines.downstream.study import Study
 from discorpus.pipelines.evaluation.api import SCORES_FILE, GeneratorEvaluation
+from discorpus.pipelines.orchestration.tasks import step
 from discorpus.pipelines.posts.flow import build_corpus
 from discorpus.pipelines.recipe import Recipe, load_recipe
 from discorpus.schemas.release.reader import open_release
 from discorpus.trainers.generator.settings import Parts
 from discorpus.trainers.harness.runs import Run
 from discorpus.trainers.held_out import seen_posts
-
-step = task(cache_policy=NO_CACHE, persist_result=False)
 
 
 @dataclass(frozen=True)
@@ -38,7 +34,8 @@ class RunResult:
 @flow(name="train-generator", persist_result=False)
 def train_on_release(release: str, recipe: str | None = None) -> str:
     """Train the recipe's generator on a release (or a dataset's latest), and return the run's folder."""
-    return str(_train(Study(load_recipe(recipe), open_release(release, "posts")), None).folder)
+    study = Study(load_recipe(recipe), open_release(release, "posts"))
+    return str(step("train", study.train).folder)
 
 
 @flow(name="evaluate-generator", persist_result=False)
@@ -79,22 +76,17 @@ def _built(recipe: Recipe, allow_shrink: bool) -> Study:
 
 
 def _train_and_evaluate(study: Study, models: dict[str, Parts], title: str) -> RunResult:
-    runs = {name: _train(study, parts) for name, parts in models.items()}
+    runs = {name: step("train", study.train, parts) for name, parts in models.items()}
     folders = {name: run.folder for name, run in runs.items()}
     return RunResult(study.release.path, folders, _evaluate(study, runs, title))
-
-
-def _train(study: Study, parts: Parts | None) -> Run:
-    return step(Study.train)(study, parts)
 
 
 def _evaluate(study: Study, runs: dict[str, Run], title: str) -> GeneratorEvaluation:
     evaluation = study.recipe.evaluation
     seen = seen_posts(runs.values(), study.release, evaluation.split)
     texts = [
-        step(Study.write)(study, name, run, trees, seen)
+        step("write", study.write, name, run, trees, seen)
         for name, run in runs.items()
         for trees in evaluation.trees
     ]
-    unwalked: Any = quote(texts)  # Prefect would look for futures in every output.
-    return step(Study.score)(study, unwalked, title)
+    return step("score", study.score, texts, title)

@@ -37,6 +37,16 @@ run_job = task(cache_policy=NO_CACHE, persist_result=False, retries=2, retry_con
 )
 
 
+def step(name: str, function: Callable[..., Result], *arguments: Any) -> Result:
+    """Run a flow's step as a task. Its arguments stay in a closure, or Prefect would walk through them."""
+
+    @task(name=name, cache_policy=NO_CACHE, persist_result=False)
+    def run() -> Any:
+        return function(*arguments)
+
+    return run()
+
+
 class Workers:
     def __init__(self, runner: TaskRunner[Any], count: int) -> None:
         self.runner, self.count = runner, count

@@ -11,7 +11,7 @@ from discorpus.schemas.post import Post
 from discorpus.schemas.release.corpus import open_corpus
 from discorpus.schemas.subtrees import check_discourse
 from discorpus.schemas.tree import Discourse
-from discorpus.trainers.generator.data import posts
+from discorpus.trainers import post_runs
 from discorpus.trainers.generator.data.examples import Cutter, place_phrases
 from discorpus.trainers.generator.data.layout import Layout
 from discorpus.trainers.generator.data.stream import TrainingStream, partial_plan, some_phrases
@@ -68,12 +68,12 @@ def test_partial_context_has_its_rates():
 
 
 def test_readers_share_every_post_once_except_the_excluded(toy_corpus, monkeypatch):
-    monkeypatch.setattr(posts, "WINDOW_ROWS", 250)
+    monkeypatch.setattr(post_runs, "WINDOW_ROWS", 250)
     corpus, exclude = open_corpus(toy_corpus), {"t1_0", "t3_5"}
     read = [
         post.id
         for number in range(3)
-        for post in posts.shuffled_posts(corpus, "train", 0, exclude, (number, 3))
+        for post in post_runs.shuffled_posts(corpus, "train", 0, exclude, (number, 3))
     ]
     assert sorted(read) == sorted(f"t1_{number}" for number in range(800) if number not in (0, 10, 11))
 
