@@ -1,4 +1,4 @@
-"""Runs that version 0.1 made on the release in tests/schemas/release/format_1, from a tiny untrained GPT-2."""
+"""Runs that version 0.1 made, from a tiny untrained GPT-2, on tests/schemas/release/format_1."""
 
 import shutil
 from pathlib import Path
