@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from statistics import mean
 from typing import Self
@@ -71,8 +73,14 @@ class Conventions:
     def untokenised(self, text: str) -> str:
         return re.sub(rf" ([,;:.?!]+(?= |$)|{_CLITIC})", r"\1", text) if self.tokenised else text
 
-    def join(self, earlier: str, later: str, connective: str, leads: bool) -> str:
-        """Put the connective before the later clause or, if it `leads`, before the earlier."""
+    def join(
+        self, earlier: str, later: str, connective: str, leads: bool, names: Collection[str] = ()
+    ) -> str:
+        """Put the connective before the later clause or, if it `leads`, before the earlier.
+
+        A clause that starts with one of `names` keeps its capital.
+        """
+        inner = partial(self._inner, names=names)
         first = earlier.rstrip(EDGE_CUES)
         if connective == NONE:
             if first.endswith(STOPS) or not later[0].islower():
@@ -80,16 +88,20 @@ class Conventions:
             return _capitalised(f"{earlier} {later}")  # "We left" and "to catch the train."
         opening = connective + "," * (connective in self.with_comma)
         if leads:
-            return _capitalised(f"{opening} {self._inner(first.rstrip('.'))}, {self._inner(later)}")
+            return _capitalised(f"{opening} {inner(first.rstrip('.'))}, {inner(later)}")
         if first.endswith(".") and connective in self.within_sentences:
-            return _capitalised(f"{first.removesuffix('.')} {opening} {self._inner(later)}")
+            return _capitalised(f"{first.removesuffix('.')} {opening} {inner(later)}")
         if first.endswith(STOPS) or connective in self.with_comma:
-            return _capitalised(f"{as_sentence(first)} {_capitalised(opening)} {self._inner(later)}")
-        return _capitalised(f"{earlier} {opening} {self._inner(later)}")
+            return _capitalised(f"{as_sentence(first)} {_capitalised(opening)} {inner(later)}")
+        return _capitalised(f"{earlier} {opening} {inner(later)}")
 
-    def _inner(self, clause: str) -> str:
+    def _inner(self, clause: str, names: Collection[str]) -> str:
         word = re.match(r"\w*", clause)[0]  # type: ignore[index]
-        return lower_first(clause) if word != "I" and lower_first(word) in self.common_words else clause
+        return (
+            lower_first(clause)
+            if word not in ("I", *names) and lower_first(word) in self.common_words
+            else clause
+        )
 
 
 def as_sentence(clause: str) -> str:

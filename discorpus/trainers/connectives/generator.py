@@ -1,12 +1,20 @@
 """A trained run at work: on a dataset's examples, or on a user's two clauses."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from discorpus.schemas.connectives.dataset import KIND
-from discorpus.schemas.connectives.example import NONE, Example, one_line, without_leaks
+from discorpus.schemas.connectives.example import (
+    EDGE_CUES,
+    NONE,
+    Example,
+    lower_first,
+    one_line,
+    without_leaks,
+)
 from discorpus.schemas.connectives.senses import at_depth, standard_sense
 from discorpus.schemas.connectives.variants import DEPTHS, Variant
 from discorpus.schemas.errors import DiscorpusError, require_extra
@@ -18,6 +26,8 @@ if TYPE_CHECKING:
     from discorpus.trainers.connectives.seq2seq import Checkpoint
 
 CONNECTIVE_TOKENS = 16
+# The tagger finds entities without their types, and these dates are no names.
+DAYS = ("today", "tonight", "tomorrow", "yesterday")
 
 
 class Joined(NamedTuple):
@@ -61,9 +71,15 @@ class ConnectiveGenerator:
         known = self._known_sense(sense)
         (output,) = self._decode([self.variant.fields(known or "", order, texts)])
         connective = self.connective(output, texts, Extractor(self.conventions.connectives))
-        if self.variant.target == "full":
-            return Joined(self.conventions.untokenised(output), connective, known)
-        return Joined(self.conventions.join(earlier, later, connective, leads=step == -1), connective, known)
+        names = opening_names([earlier, later])
+        if self.variant.target != "full":
+            text = self.conventions.join(earlier, later, connective, step == -1, names.values())
+            return Joined(text, connective, known)
+        text = self.conventions.untokenised(output)
+        for clause in names:  # The model was shown each clause in lower case, and copies it so.
+            opening = " ".join(clause.split()[:2]).rstrip(EDGE_CUES)
+            text = text.replace(lower_first(opening), opening, 1)
+        return Joined(text, connective, known)
 
     def _known_sense(self, sense: str | None) -> str | None:
         """The sense as the model knows it. Its last part is enough where that is unique."""
@@ -99,3 +115,17 @@ class ConnectiveGenerator:
             for at, limit, tokens in zip(batch, room, generated, strict=True):
                 outputs[at] = checkpoint.text(tokens[: limit + 1])
         return outputs
+
+
+def opening_names(clauses: Sequence[str]) -> dict[str, str]:
+    """For each clause that starts with a name, by the shipped parser's tags, that first word."""
+    from discorpus.annotators.parser.loading import find_model, load_parser
+
+    names = {}
+    for clause, tagged in zip(clauses, load_parser(find_model("default")).tag(clauses), strict=True):
+        word, tag = clause[: tagged.ends[0]], tagged.tags[0]
+        # In so short a text, a name is often tagged as a noun, and still found as an entity.
+        is_entity = tag == "NOUN" and (0, 1) in tagged.entities and word.lower() not in DAYS
+        if word[0].isupper() and (tag == "PROPN" or is_entity):
+            names[clause] = re.split(r"\W", word)[0]
+    return names

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from discorpus.schemas.connectives.example import Example
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.connectives.conventions import Conventions
+from discorpus.trainers.connectives.generator import opening_names
 from discorpus.trainers.connectives.scoring.extraction import Extractor, align
 from discorpus.trainers.connectives.scoring.inventory import Inventory
 from discorpus.trainers.connectives.scoring.markedness import markedness
@@ -148,3 +149,18 @@ def test_clauses_are_written_as_the_corpus_writes_them():
     assert pdtb.join("I stay.", "It rains.", "if", False) == "I stay if it rains."
     assert pdtb.join("It rains", "I stay.", "if", True) == "If it rains, I stay."
     assert pdtb.join("Sales fell.", "profit rose.", "none", False) == "Sales fell. Profit rose."
+
+
+@pytest.mark.parametrize(
+    ("clause", "joined"),
+    [
+        ("Apple raised its prices.", "Sales fell because Apple raised its prices."),
+        ("Apple's shares fell.", "Sales fell because Apple's shares fell."),
+        ("Apple pie is cheap.", "Sales fell because apple pie is cheap."),
+    ],
+)
+def test_a_name_keeps_its_capital_though_it_is_also_a_common_word(clause, joined):
+    conventions = Conventions([], [], False, False, [], [], ["apple"])
+    assert (
+        conventions.join("Sales fell", clause, "because", False, opening_names([clause]).values()) == joined
+    )
