@@ -25,10 +25,10 @@ from prefect.events.worker import EventsWorker
 from prefect_dask import DaskTaskRunner
 
 from discorpus.pipelines.orchestration.pool import WorkerPool
+from discorpus.pipelines.orchestration.proxies import LOOPBACK
 from discorpus.pipelines.orchestration.tasks import Workers
 from discorpus.schemas.errors import DiscorpusError
 
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 WITHOUT_SERVER: dict[Any, Any] = {
     settings.PREFECT_LOGGING_TO_API_ENABLED: False,
     settings.PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False,
@@ -56,7 +56,7 @@ class _Processes(WorkerPlugin):
     def teardown(self, worker: Worker) -> None:
         self.pool.close()
 
-    def run(self, job: Callable[[], Any]) -> Any:
+    def run(self, job: Callable[[], Any], memory: int) -> Any:
         place = f"The Dask worker on {socket.gethostname()}"
         if not self.marker.exists():
             raise DiscorpusError(
@@ -65,7 +65,7 @@ class _Processes(WorkerPlugin):
             )
         if (found := version("discorpus")) != self.version:
             raise DiscorpusError(f"{place} has discorpus {found}. Install {self.version} there, as here.")
-        return self.pool.run(job)
+        return self.pool.run(job, memory)
 
 
 class _EndWithClient(SchedulerPlugin):
@@ -81,8 +81,8 @@ class _EndWithClient(SchedulerPlugin):
                 scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self.name)
 
 
-def _on_worker(plugin: str, job: Callable[[], Any]) -> Any:
-    return get_worker().plugins[plugin].run(job)  # type: ignore[attr-defined]
+def _on_worker(plugin: str, job: Callable[[], Any], memory: int) -> Any:
+    return get_worker().plugins[plugin].run(job, memory)  # type: ignore[attr-defined]
 
 
 class ClusterWorkers(Workers):
@@ -93,11 +93,11 @@ class ClusterWorkers(Workers):
         self._empty_since: float | None = None
         self.check()
 
-    def submit(self, step: Task[..., Any], job: Callable[[], Any]) -> Any:
+    def submit(self, step: Task[..., Any], job: Callable[[], Any], memory: int) -> Any:
         with settings.temporary_settings(
             {} if self._reports else WITHOUT_SERVER
         ):  # They travel with the task.
-            return super().submit(step, partial(_on_worker, self._name, job))
+            return super().submit(step, partial(_on_worker, self._name, job, memory), 0)
 
     def check(self) -> None:
         """Follow the cluster's size, and do not wait for ever on an empty one."""

@@ -18,11 +18,13 @@ from typing import TypeVar
 
 import loky
 
+from discorpus.pipelines.orchestration.errors import summarising
+from discorpus.pipelines.orchestration.memory import COORDINATOR_BYTES, GIB, IDLE_WORKER_BYTES, usable_memory
 from discorpus.schemas.errors import DiscorpusError
 
 Result = TypeVar("Result")
 
-_WORKER_BYTES = 1.5 * 2**30
+_WORKER_BYTES = 1.5 * GIB
 _WARMED_AT_MOST = 4
 _THREAD_LIMITS = ("OMP", "OPENBLAS", "MKL", "RAYON", "NUMEXPR")
 
@@ -53,6 +55,9 @@ class WorkerPool:
         self.closed = False
         self._workers: dict[int, _Worker] = {}
         self._lock = threading.Lock()
+        self._room = usable_memory() - COORDINATOR_BYTES - size * IDLE_WORKER_BYTES
+        self._reserved = 0
+        self._released = threading.Condition()
         self._idle: LifoQueue[int] = LifoQueue()  # The last one used is the likeliest to hold the models.
         for number in reversed(range(size)):
             self._idle.put(number)
@@ -62,11 +67,25 @@ class WorkerPool:
         for number in range(min(self.size, _WARMED_AT_MOST)):
             self._worker(number).executor.submit(job)
 
-    def run(self, job: Callable[[], Result]) -> Result:
+    def run(self, job: Callable[[], Result], memory: int = 0) -> Result:
+        """A job that needs `memory` more bytes waits until they are free, or until it can run alone."""
+        with self._released:
+            self._released.wait_for(
+                lambda: not memory or not self._reserved or self._reserved + memory <= self._room
+            )
+            self._reserved += memory
+        try:
+            return self._run_on_idle_worker(job)
+        finally:
+            with self._released:
+                self._reserved -= memory
+                self._released.notify_all()
+
+    def _run_on_idle_worker(self, job: Callable[[], Result]) -> Result:
         number = self._idle.get()
         try:
             with self._lock:
-                future = self._worker(number).executor.submit(job)
+                future = self._worker(number).executor.submit(summarising, job)
             return future.result()
         except BrokenProcessPool as error:
             self._workers.pop(number, None)
@@ -113,8 +132,12 @@ def worker_pool(size: int) -> Iterator[WorkerPool]:
 
 def default_workers(device: str = "cpu") -> int:
     """One for each core that this process may use, as far as memory allows; one for a GPU."""
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return max(1, min(loky.cpu_count(), int(memory / _WORKER_BYTES) - 1)) if device == "cpu" else 1
+    if device != "cpu":
+        return 1
+    cores, allotted = loky.cpu_count(), os.environ.get("SLURM_CPUS_ON_NODE", "")
+    if allotted.isdecimal():  # Not every cluster binds a job to its cores.
+        cores = min(cores, int(allotted))
+    return max(1, min(cores, int((usable_memory() - COORDINATOR_BYTES) / _WORKER_BYTES)))
 
 
 def _prepare(parent: int) -> None:

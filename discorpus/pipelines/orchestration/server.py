@@ -17,6 +17,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from discorpus.pipelines.orchestration import refuse_windows
+from discorpus.pipelines.orchestration.errors import revealing
+from discorpus.pipelines.orchestration.proxies import reach_loopback_directly
 from discorpus.schemas.errors import DiscorpusError
 
 
@@ -59,6 +62,7 @@ _temporary_server = functools.cache(_TemporaryServer)  # One serves every flow o
 
 def start_server_early() -> None:
     """Let the temporary server start while this process imports Prefect, or does anything else."""
+    refuse_windows()
     if "prefect" not in sys.modules and not os.environ.get("PREFECT_API_URL"):
         _temporary_server()
 
@@ -70,16 +74,17 @@ def prefect_server() -> Iterator[None]:
     from prefect.context import FlowRunContext
     from prefect.settings import get_current_settings
 
-    if FlowRunContext.get():
+    reach_loopback_directly()
+    if FlowRunContext.get():  # Prefect would store the real error as that flow's.
         yield
     elif get_current_settings().api.url:
         if _temporary_server.cache_info().currsize and "url" not in vars(_temporary_server()):
             _temporary_server().process.kill()  # It was started before the user's profile could be read.
         _check_reachable()
-        with _quiet_console():
+        with revealing(), _quiet_console():
             yield
     else:
-        with _connected_to_temporary_server(), _quiet_console():
+        with revealing(), _connected_to_temporary_server(), _quiet_console():
             yield
 
 
@@ -92,7 +97,6 @@ def _connected_to_temporary_server() -> Iterator[None]:
     if _temporary_server().process.poll() is not None:
         _temporary_server.cache_clear()
     server = _temporary_server()
-    os.environ["no_proxy"] = no_proxy_with_loopback()
     connection: dict[Any, Any] = {
         settings.PREFECT_API_URL: server.url,
         settings.PREFECT_API_AUTH_STRING: server.password,
@@ -101,7 +105,7 @@ def _connected_to_temporary_server() -> Iterator[None]:
     # It has no UI and no triggers, so sending it logs and events would only cost time.
     EventsWorker.set_client_override(NullEventsClient)
     try:
-        # Prefect stores a failed flow's exception, which can quote a record.
+        # Prefect would leave a file in the user's home for each failed flow.
         with (
             tempfile.TemporaryDirectory() as results,
             settings.temporary_settings(connection | {settings.PREFECT_LOCAL_STORAGE_PATH: results}),
@@ -109,11 +113,6 @@ def _connected_to_temporary_server() -> Iterator[None]:
             yield
     finally:
         EventsWorker.set_client_override(None)
-
-
-def no_proxy_with_loopback() -> str:
-    hosts = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
-    return hosts if hosts == "*" or "127.0.0.1" in hosts.split(",") else f"{hosts},127.0.0.1".lstrip(",")
 
 
 def _check_reachable() -> None:

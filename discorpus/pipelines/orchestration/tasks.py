@@ -11,6 +11,7 @@ from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
+from discorpus.pipelines.orchestration.errors import Withheld, revealing, withholding
 from discorpus.pipelines.orchestration.pool import WorkerDied, current_pool, default_workers, worker_pool
 from discorpus.pipelines.recipe import Recipe
 from discorpus.pipelines.storage.workspace import Workspace
@@ -21,13 +22,14 @@ Result = TypeVar("Result")
 
 
 def _worker_died(task: Any, run: Any, state: Any) -> bool:
-    return isinstance(state.result(raise_on_failure=False), WorkerDied)
+    failure = state.result(raise_on_failure=False)
+    return isinstance(failure, Withheld) and isinstance(failure.error, WorkerDied)
 
 
-def _run_job(job: Callable[[], Any]) -> Any:
+def _run_job(job: Callable[[], Any], memory: int) -> Any:
     """On this machine, wait for a worker process. On a cluster, the job finds its own."""
     pool = current_pool.get()
-    return pool.run(job) if pool else job()
+    return withholding(partial(pool.run, job, memory) if pool else job)
 
 
 # Our own files say what is done, by contents, so Prefect caches and stores nothing. The function keeps a name
@@ -52,18 +54,23 @@ class Workers:
         self.runner, self.count = runner, count
 
     def map(
-        self, name: str, function: Callable[[Job], Result], jobs: Iterable[Job]
+        self,
+        name: str,
+        function: Callable[[Job], Result],
+        jobs: Iterable[Job],
+        memory: Callable[[Job], int] = lambda job: 0,
     ) -> Iterator[tuple[Job, Result]]:
         """Run a task for each job, and yield the results as they come. Jobs are drawn as they are needed.
 
         A job may run twice. `function` must be importable, and its module should not import Prefect.
+        `memory` gives the bytes that a job adds to its worker. A machine runs only as many as fit in it.
         """
         step = run_job.with_options(name=name)
         finished: SimpleQueue[tuple[Job, Any]] = SimpleQueue()
         waiting, running = iter(jobs), 0
         while True:
             for job in islice(waiting, max(2 * self.count - running, 0)):
-                future = self.submit(step, partial(function, job))
+                future = self.submit(step, partial(function, job), memory(job))
                 future.add_done_callback(partial(lambda job, done: finished.put((job, done)), job))
                 running += 1
             if not running:
@@ -75,10 +82,13 @@ class Workers:
             except Empty:
                 continue
             running -= 1
-            yield job, done.result()
+            with revealing():
+                result = done.result()
+            yield job, result
 
-    def submit(self, step: Task[..., Any], job: Callable[[], Any]) -> Any:
-        return self.runner.submit(step, {"job": job})  # Prefect does not walk through a partial.
+    def submit(self, step: Task[..., Any], job: Callable[[], Any], memory: int) -> Any:
+        # Prefect does not walk through a partial.
+        return self.runner.submit(step, {"job": job, "memory": memory})
 
     def check(self) -> None:
         """Called while jobs run, for workers that can come and go."""
@@ -94,12 +104,12 @@ def open_workers(recipe: Recipe) -> Iterator[Workers]:
         with cluster_workers(recipe.dask_scheduler, Workspace(recipe.folder()).scratch()) as workers:
             yield workers
         return
-    count = recipe.workers or default_workers(recipe.device)
-    # A spare thread for each worker keeps its next job ready, so it never waits for Prefect.
-    runner: TaskRunner[Any] = ThreadPoolTaskRunner(max_workers=2 * count)
-    with runner, worker_pool(count) as pool:
-        try:
-            yield Workers(runner, count)
-        except BaseException:
-            pool.close()  # No job may still be writing when the folder's lock goes.
-            raise
+    with worker_pool(recipe.workers or default_workers(recipe.device)) as pool:
+        # A spare thread for each worker keeps its next job ready, so it never waits for Prefect.
+        runner: TaskRunner[Any] = ThreadPoolTaskRunner(max_workers=2 * pool.size)
+        with runner:
+            try:
+                yield Workers(runner, pool.size)
+            except BaseException:
+                pool.close()  # No job may still be writing when the folder's lock goes.
+                raise

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from discorpus.pipelines.orchestration import refuse_windows
 from discorpus.pipelines.orchestration.pool import default_workers, worker_pool
 from discorpus.pipelines.orchestration.server import prefect_server, start_server_early
 from discorpus.pipelines.recipe import Recipe, load_recipe
@@ -54,6 +55,7 @@ def plan(
 @contextmanager
 def _flows(recipe: Recipe) -> Iterator[Any]:
     """Start the server, the workers' models and our own imports side by side: each takes seconds."""
+    refuse_windows()
     if not recipe.has_sources:
         raise DiscorpusError("There is nothing to read. Give a SOURCE, or set sources in the recipe.")
     recipe.folder()

@@ -10,6 +10,7 @@ from prefect import flow
 from prefect.states import Completed, State
 
 from discorpus.pipelines.downstream.api import require_training
+from discorpus.pipelines.orchestration.errors import discreet
 from discorpus.pipelines.orchestration.published import EVALUATED, PUBLISHED, TRAINED, emit, summarise
 from discorpus.pipelines.recipe import load_recipe
 from discorpus.pipelines.scheduling.ledger import Ledger
@@ -22,6 +23,7 @@ from discorpus.trainers.harness.runs import Run
 
 
 @flow(name="refresh", persist_result=False)
+@discreet
 def refresh(recipe: str) -> None:
     """Bring the recipe's dataset up to date, and ask again for any training that never took place."""
     settings = load_recipe(recipe)
@@ -35,6 +37,7 @@ def refresh(recipe: str) -> None:
 
 
 @flow(name="rebuild", persist_result=False)
+@discreet
 def rebuild(
     recipe: str, sources: list[str] | None = None, out: str | None = None, allow_shrink: bool = False
 ) -> None:
@@ -45,6 +48,7 @@ def rebuild(
 
 
 @flow(name="connectives", persist_result=False)
+@discreet
 def connectives(
     recipe: str, sources: list[str] | None = None, out: str | None = None, allow_shrink: bool = False
 ) -> None:
@@ -55,6 +59,7 @@ def connectives(
 
 
 @flow(name="train", persist_result=False)
+@discreet
 def train(recipe: str, release: str = "latest") -> State[Any]:
     """Train on a release of the recipe's dataset, once, if the recipe's condition holds."""
     ledger, data = _open(recipe, release)
@@ -72,6 +77,7 @@ def train(recipe: str, release: str = "latest") -> State[Any]:
 
 
 @flow(name="evaluate", persist_result=False)
+@discreet
 def evaluate(recipe: str, release: str = "latest") -> State[Any]:
     """Score a release's model beside the previous model, both on this release's held-out plans."""
     ledger, data = _open(recipe, release)

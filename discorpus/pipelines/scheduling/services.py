@@ -11,7 +11,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from discorpus.pipelines.orchestration.server import is_server_setting, no_proxy_with_loopback
+from discorpus.pipelines.orchestration.proxies import reach_loopback_directly
+from discorpus.pipelines.orchestration.server import is_server_setting
 from discorpus.schemas.atomic import write_text
 from discorpus.schemas.errors import DiscorpusError
 
@@ -29,10 +30,10 @@ def use_own_server(port: int, scratch: str) -> None:
         PREFECT_SERVER_UI_STATIC_DIRECTORY=str(user_cache_path("discorpus") / "prefect-ui"),
         PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT="false",
         PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS=f"http://{HOST}:{port}",
-        PREFECT_LOCAL_STORAGE_PATH=scratch,  # A failed flow's exception is stored, and can quote a record.
+        PREFECT_LOCAL_STORAGE_PATH=scratch,
         PREFECT_WORKER_QUERY_SECONDS="2",
-        no_proxy=no_proxy_with_loopback(),
     )
+    reach_loopback_directly()
 
 
 def check_free(port: int) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from discorpus.pipelines.recipe import load_recipe
+from discorpus.pipelines.scheduling.history import database_url
 from discorpus.pipelines.scheduling.services import HOST, Service, check_free, password, use_own_server
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
@@ -34,6 +35,7 @@ def serve(recipe: Path, port: int) -> None:
         os.environ.update(
             PREFECT_API_AUTH_STRING=secret,
             PREFECT_SERVER_API_AUTH_STRING=secret,
+            PREFECT_SERVER_DATABASE_CONNECTION_URL=database_url(workspace),
             DISCORPUS_RECIPE=settings["path"],
         )
 
@@ -100,7 +102,7 @@ def _create_pools(client: Any) -> None:
 
     template = deepcopy(ProcessWorker.get_default_base_job_template())
     # Given a command, a worker starts one process for a run and not three, and keeps it in its own group.
-    command = shlex.join([sys.executable, "-m", "prefect.engine"])
+    command = shlex.join([sys.executable, "-m", "discorpus.pipelines.scheduling.engine"])
     template["variables"]["properties"]["command"]["default"] = command
     for name in POOLS:
         client.create_work_pool(

@@ -9,6 +9,8 @@ import signal
 import sys
 import threading
 
+from discorpus.pipelines.orchestration.proxies import reach_loopback_directly
+
 
 def _end_with_parent(pipe: int) -> None:
     os.read(pipe, 1)
@@ -17,4 +19,5 @@ def _end_with_parent(pipe: int) -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, args=(sys.stdin.fileno(),), daemon=True).start()
+    reach_loopback_directly()
     runpy.run_module("prefect", run_name="__main__")
