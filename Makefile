@@ -1,7 +1,7 @@
 PYTHON ?= python3
 OUT ?= out/corpus
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 .PHONY: run test lint browser
 
@@ -33,9 +33,11 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.base: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) .
+	$(INSTALL) --editable .
 	@touch $@
 
+# The second install matters only on Python 3.14: see the convokit extra.
 .venv/.all: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[all,dev]"
+	$(INSTALL) --editable ".[all,dev]"
+	$(INSTALL) --no-deps convokit
 	@touch $@ .venv/.base

@@ -44,9 +44,10 @@ def step(name: str, function: Callable[..., Result], *arguments: Any) -> Result:
 
     @task(name=name, cache_policy=NO_CACHE, persist_result=False)
     def run() -> Any:
-        return function(*arguments)
+        return withholding(partial(function, *arguments))
 
-    return run()
+    with revealing():
+        return run()
 
 
 class Workers:

@@ -1,4 +1,5 @@
 import os
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -9,6 +10,11 @@ from discorpus.pipelines.orchestration import pool
 from discorpus.pipelines.orchestration.memory import GIB, reading_memory, usable_memory
 from tests.pipelines.orchestration.jobs import hold
 from tests.pipelines.orchestration.processes import wait_until
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 MIB = 2**20
 
@@ -62,13 +68,9 @@ def test_the_default_workers_fit_a_slurm_job(monkeypatch):
     ("window_log", "size", "window"), [(31, GIB, 2 * GIB), (23, GIB, 8 * MIB), (31, MIB, 100 * MIB)]
 )
 def test_a_reader_needs_its_dumps_window(tmp_path, window_log, size, window):
-    zstandard = pytest.importorskip("zstandard")
-    settings = zstandard.ZstdCompressionParameters(window_log=window_log)
+    stream = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: window_log})
     with (tmp_path / "RC.zst").open("wb") as file:
-        file.write(
-            (stream := zstandard.ZstdCompressor(compression_params=settings).compressobj()).compress(b"{}")
-        )
-        file.write(stream.flush())
+        file.write(stream.compress(b"{}") + stream.flush())
         file.truncate(size)
     assert reading_memory([tmp_path / "RC.zst"]) - reading_memory([tmp_path / "RC.jsonl"]) == window
 
