@@ -46,6 +46,7 @@ def publish(workspace: Workspace, staging: Path, manifest: Manifest) -> Release:
         name=f"{number:04d}",
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         previous=previous.name if previous else None,
+        private=workspace.private_state(),
         shards=sorted(manifest.shards, key=lambda shard: (SPLITS.index(shard.split), shard.path)),
     )
     if previous:
@@ -62,6 +63,8 @@ def publish(workspace: Workspace, staging: Path, manifest: Manifest) -> Release:
 def revise(workspace: Workspace, staging: Path, manifest: Manifest) -> None:
     """Put `staging` in the place of the release that `manifest` names. Only `forget` may do this."""
     previous = workspace.release(manifest.previous) if manifest.previous in workspace.names() else None
+    forgotten = max(state.get("forgotten", 0) for state in (manifest.private, workspace.private_state()))
+    manifest = replace(manifest, private=manifest.private | {"forgotten": forgotten})
     write_documents(Release(staging, manifest), previous)
     _move_in(staging, workspace.releases / f".{manifest.name}{_REVISED}")
     recover(workspace)

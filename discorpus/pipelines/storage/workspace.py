@@ -1,18 +1,27 @@
 """The folder that holds a dataset's releases and what is needed to refresh them."""
 
+import logging
 import secrets
 import shutil
+import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
 from discorpus.schemas.atomic import PARTIAL, flush, write_text
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.release.manifest import MANIFEST_FILE
-from discorpus.schemas.release.reader import Release, open_release
+from discorpus.schemas.release.reader import DATASET_MARK, Release, is_dataset, open_release
+
+
+class SeePrivateFiles(DiscorpusError):
+    """An error whose details are in a file in `private/`, which even a dry run therefore leaves."""
 
 
 class Workspace:
@@ -28,7 +37,7 @@ class Workspace:
     @classmethod
     def existing(cls, root: str | Path) -> "Workspace":
         workspace = cls(root)
-        if not (workspace.releases.is_dir() or (workspace.private / "lock").exists()):
+        if not is_dataset(workspace.root):
             raise DiscorpusError(f"{root} is not a dataset's folder. Give the --out folder of a build.")
         return workspace
 
@@ -45,7 +54,15 @@ class Workspace:
         return open_release(self.releases / name.zfill(4))
 
     def latest(self, kind: str | None = None) -> Release | None:
-        return open_release(self.link, kind) if self.link.is_symlink() else None
+        """None only if nothing has been published, since every check on a refresh starts from it."""
+        if self.link.is_symlink() and self.link.exists():
+            return open_release(self.link, kind)
+        if names := self.names():
+            raise DiscorpusError(
+                f"{self.root} has releases, but its link `latest` is missing or broken, as after a copy that "
+                f"drops links. Put it back with: discorpus releases rollback {self.root} {names[-1]}"
+            )
+        return None
 
     def latest_name(self) -> str | None:
         """Known even when the release is too damaged to open."""
@@ -61,8 +78,42 @@ class Workspace:
         """The secret that keeps the hashes of authors' names from being looked up."""
         path = self.private / "salt"
         if not path.exists():
+            if self.names():
+                raise self._lost("has no salt")
             write_text(path, secrets.token_hex(16))
+            _close_to_others(path)
         return path.read_bytes()
+
+    def private_state(self) -> dict[str, Any]:
+        """What a manifest records of `private/`, so that its loss is noticed. It gives no secret away."""
+        salt, forgotten = self.private / "salt", self.private / "forgotten.parquet"
+        state = {"forgotten": pq.read_metadata(forgotten).num_rows if forgotten.exists() else 0}
+        return state | ({"salt": fingerprint(salt.read_bytes())} if salt.exists() else {})
+
+    def require_private_state(self) -> None:
+        """Stop unless `private/` is the one that the releases were made with, and no older copy of it."""
+        if not self.names():
+            return
+        self.salt()
+        state = self.private_state()
+        for name in {self.names()[-1], self.latest_name() or self.names()[-1]}:
+            try:
+                manifest = self.release(name).manifest
+            except DiscorpusError:  # A build is one way to get past a damaged release.
+                continue
+            if manifest.private.get("salt", state["salt"]) != state["salt"]:
+                raise self._lost("has another dataset's salt")
+            # Format 1 tells only that something was forgotten.
+            known = manifest.private.get("forgotten", bool(manifest.counts.dropped.get("forgotten")))
+            if state["forgotten"] < known:
+                raise self._lost("lacks some of what was forgotten")
+
+    def _lost(self, cause: str) -> DiscorpusError:
+        return DiscorpusError(
+            f"{self.root} has releases, but {self.private} {cause}. Going on could publish forgotten posts "
+            "again, and give authors other hashes. Either copy the whole of private/ back from where the "
+            "dataset was last changed, or build into a new folder and repeat each `discorpus forget` there."
+        )
 
     def scratch(self) -> Path:
         """A new empty folder, on the releases' file system, that goes when the lock does."""
@@ -82,6 +133,10 @@ class Workspace:
         self._check_usable()
         self._refuse_foreign_folders()
         self.private.mkdir(parents=True, exist_ok=True)
+        for path in filter(Path.exists, (self.private, self.private / "salt")):
+            _close_to_others(path)
+        if not (self.root / DATASET_MARK).exists():
+            (self.root / DATASET_MARK).touch()
         lock = FileLock(self.private / "lock")
         try:
             lock.acquire(timeout=1)
@@ -109,8 +164,8 @@ class Workspace:
         with self.locked():
             try:
                 yield self
-            except DiscorpusError as error:
-                had_private |= str(self.private) in str(error)  # It tells the user to look there.
+            except SeePrivateFiles:
+                had_private = True
                 raise
             finally:
                 if not had_private:
@@ -120,7 +175,7 @@ class Workspace:
 
     def _refuse_foreign_folders(self) -> None:
         """Builds and `prune` delete inside these two, so they must be ours."""
-        if (self.private / "lock").exists() or self.link.is_symlink():
+        if is_dataset(self.root):
             return
         foreign = [path for path in self.private.glob("*") if path.name not in ("prefect", "lock")]
         foreign += [path for path in self.releases.glob("[!.]*") if not (path / MANIFEST_FILE).exists()]
@@ -140,3 +195,13 @@ class Workspace:
                 f"{self.link} should be a symbolic link to a release, and may have been copied as a folder. "
                 "Remove it, then run `discorpus releases rollback DIR RELEASE` to choose the latest."
             )
+
+
+def _close_to_others(path: Path) -> None:
+    """The group keeps what the umask gave it, so that a team can share a dataset."""
+    mode = stat.S_IMODE(path.stat().st_mode)
+    if mode & stat.S_IRWXO:
+        try:
+            path.chmod(mode & ~stat.S_IRWXO)
+        except PermissionError:
+            logging.getLogger(__name__).warning("Everyone can read %s. Ask its owner to chmod o-rwx it", path)

@@ -9,7 +9,7 @@ from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.versions import check_format
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST_FILE = "manifest.json"
 SPLITS = ("train", "validation", "test")
 
@@ -22,6 +22,8 @@ class SourceEntry:
     checksum: str
     """The SHA-256 of its file; for several files, of their checksums in order."""
     bytes: int
+    records: int | None = None
+    """How many it held, whether or not they were chosen."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ class Manifest:
     shards: list[Shard]
     former_fingerprints: list[str] = field(default_factory=list)
     """What `fingerprint` was before each time that rows were forgotten."""
+    private: dict[str, Any] = field(default_factory=dict)
+    """A fingerprint of the salt and the length of the forget list, by which a build notices their loss."""
 
     @property
     def fingerprint(self) -> str:

@@ -14,6 +14,8 @@ from discorpus.schemas.release.manifest import MANIFEST_FILE, SPLITS, Manifest, 
 if TYPE_CHECKING:
     import polars as pl
 
+DATASET_MARK = "private/discorpus-dataset"
+
 
 @dataclass(frozen=True)
 class Release:
@@ -60,6 +62,14 @@ class Release:
 
     def frame(self, split: str | None = None) -> "pl.DataFrame":
         return self.scan(split).collect()
+
+
+def is_dataset(folder: Path) -> bool:
+    """Whether a build has written into `folder`. Format 1 left no mark, so it is known by its other files."""
+    private = {f"private/{path.name}" for path in folder.glob("private/*")}  # Empty if it is closed to us.
+    if DATASET_MARK in private or private >= {"private/.gitignore", "private/salt"}:
+        return True
+    return any(path.parent.name.isdecimal() for path in folder.glob(f"releases/*/{MANIFEST_FILE}"))
 
 
 def open_release(path: str | Path, kind: str | None = None) -> Release:
