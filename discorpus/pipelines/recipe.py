@@ -17,14 +17,13 @@ from pydantic import (
 from discorpus.pipelines import sections
 from discorpus.pipelines.recipe_file import read_settings, split_prefix
 from discorpus.pipelines.sections import Names, Positive, Section, Share, explain, table_of
-from discorpus.pipelines.sources import FIELDS
-from discorpus.pipelines.sources.fields import fold
-from discorpus.pipelines.sources.values import subreddit_name
+from discorpus.schemas.cleaning import Cleaning
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.reddit import FIELDS, fold, is_personal, subreddit_name
 from discorpus.trainers.connectives.settings import MASKED_MODELS, PAPER_BASELINES, ConnectiveSettings
 
-_ANNOTATIONS = ("edus", "tree", "keyphrases")
-_AUTHOR_COLUMNS = ("author", "authorname", "authorfullname", "linkauthor", "speaker", "user", "username")
+_ANNOTATIONS = ("edus", "tree", "keyphrases", "connectives", "omitted")
+_CONSTANT_TYPES = {str: "string", int: "int", float: "float", bool: "bool"}
 
 
 def _as_moment(value: object) -> object:
@@ -44,19 +43,28 @@ class Columns(Section):
     """Our field -> the sources' column."""
     keep: dict[str, Literal["string", "int", "float", "bool", "strings"]] = {}
     """Columns to pass through, with their types."""
+    day_first: bool | None = None
+    """Whether 01/02/2024 is in February, for a file whose other dates do not tell."""
+    constants: dict[Annotated[str, Field(min_length=1)], dict[str, bool | int | float | str]] = {}
+    """The end of a source's path -> the subreddit, or further columns, of its records."""
 
     @field_validator("keep", mode="before")
     @classmethod
     def _names_alone_are_strings(cls, value: object) -> object:
         return dict.fromkeys(map(str, value), "string") if isinstance(value, list) else value
 
+    @property
+    def constant_types(self) -> dict[str, str]:
+        values = (item for table in self.constants.values() for item in table.items())
+        return {name: _CONSTANT_TYPES[type(value)] for name, value in values if name != "subreddit"}
+
     @model_validator(mode="after")
     def _names_are_usable(self) -> Self:
         for field in self.rename.keys() - set(FIELDS):
             raise ValueError(f"rename has '{field}', which is not one of: {', '.join(FIELDS)}")
-        for name in self.keep:
-            if fold(name) in (*_AUTHOR_COLUMNS, fold(self.rename.get("author", "author"))):
-                raise ValueError(f"keep has '{name}', which would publish authors' names")
+        for name in (*self.keep, *self.constant_types):
+            if is_personal(name) or fold(name) == fold(self.rename.get("author", "author")):
+                raise ValueError(f"keep has '{name}', which would publish authors' names or addresses")
             if name in (*FIELDS[: FIELDS.index("retrieved_utc")], "text", *_ANNOTATIONS) or name[:1] in "_":
                 raise ValueError(f"keep has '{name}', a name that discorpus uses; rename it in the source")
         return self
@@ -160,6 +168,7 @@ class Recipe(Section):
     dask_scheduler: str | None = Field(default=None, pattern=r"^((tcp|tls)://)?[^\s/]+:\d+$")
     schedule: Schedule = Schedule()
     columns: Columns = Columns()
+    cleaning: Cleaning = Cleaning()
     filters: Filters = Filters()
     splits: Splits = Splits()
     duplicates: Duplicates = Duplicates()
@@ -182,6 +191,15 @@ class Recipe(Section):
             raise ValueError("filters.min_confidence needs a confidence, and dipo's parsers give none")
         return self
 
+    @property
+    def kept_columns(self) -> dict[str, str]:
+        """The further columns that come from the sources, with their types."""
+        constants = self.columns.constant_types.items()
+        added = {
+            name: kind for name, kind in constants if name not in (*self.columns.keep, self.splits.column)
+        }
+        return {**self.columns.keep, **added}
+
     def folder(self) -> Path:
         if self.out is None:
             raise DiscorpusError("The dataset needs a folder. Give --out DIR, or set out in the recipe.")
@@ -197,9 +215,11 @@ class Recipe(Section):
 
     def data_settings(self) -> dict[str, Any]:
         """What decides a corpus's rows beyond its sources and models, which are known by their contents."""
-        tables = {"shard_rows", "columns", "filters", "splits", "duplicates"}
+        tables = {"shard_rows", "columns", "cleaning", "filters", "splits", "duplicates"}
         task = {"task": self.task.model_dump(exclude={"tokenizer"})} if self.task else {}
-        return self.model_dump(mode="json", include=tables) | task
+        settings = self.model_dump(mode="json", include=tables) | task
+        settings["columns"]["constants"] = list(self.columns.constants.values())  # Paths are not published.
+        return settings
 
 
 def load_recipe(config: str | Path | Recipe | None = None, **overrides: Any) -> Recipe:

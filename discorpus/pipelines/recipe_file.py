@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from discorpus.pipelines.sections import as_list
-from discorpus.pipelines.sources.download import CORPUS_NAME
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.reddit import CORPUS_NAME
 
 # The keys that hold a name or a folder.
 _MODEL_KEYS = {
@@ -51,7 +51,12 @@ def read_settings(path: Path) -> dict[str, Any]:
     if isinstance(table := settings.get("evaluation"), dict) and isinstance(table.get("outputs"), dict):
         table["outputs"] = {name: anchored(file) for name, file in table["outputs"].items()}
     for key in ("parser", "tagger"):
-        if isinstance(settings.get(key), str) and settings[key] not in ("default", "accurate", "spacy"):
+        if isinstance(settings.get(key), str) and settings[key] not in (
+            "default",
+            "fast",
+            "accurate",
+            "spacy",
+        ):
             prefix, name = split_prefix(settings[key])
             settings[key] = prefix + (anchored(name) if is_beside(name) else name)
     for table in settings["extensions"] if isinstance(settings.get("extensions"), list) else ():

@@ -1,10 +1,12 @@
 """An annotated post or comment: one row of a corpus."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any
 
 from discorpus.schemas.annotation import Annotation
+from discorpus.schemas.cleaning import Omission
 
 REASONS = (
     "removed",
@@ -32,15 +34,19 @@ class Post(Annotation):
     """A salted hash of the name."""
     created_utc: datetime | None = None
     score: int | None = None
+    omitted: list[Omission] = field(default_factory=list)
+    """Where cleaning took something out of the text."""
     extra: dict[str, Any] = field(default_factory=dict)
     """The further columns that the recipe asked for."""
 
     @classmethod
-    def from_row(cls, row: dict[str, Any]) -> "Post":
-        annotation = Annotation.from_dict(row)
-        typed = row | {name: getattr(annotation, name) for name in _ANNOTATIONS}
-        own = {name: typed.pop(name) for name in _COLUMNS}
-        return cls(**own, extra=typed)
+    def from_row(cls, row: dict[str, Any], recipe_columns: Collection[str] = ()) -> "Post":
+        own = {name: row[name] for name in _COLUMNS if name in row and name not in recipe_columns}
+        extra = {name: value for name, value in row.items() if name not in own}
+        annotation = Annotation.from_dict(own)
+        own |= {name: getattr(annotation, name) for name in _ANNOTATIONS}
+        own["omitted"] = [Omission(**gap) for gap in own.get("omitted") or ()]
+        return cls(**own, extra=extra)
 
 
 _ANNOTATIONS = [column.name for column in fields(Annotation)]

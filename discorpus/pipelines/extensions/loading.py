@@ -62,6 +62,12 @@ def loaded_step(spec: StepSpec) -> Any:
     return step
 
 
+def unload_step(step: Any) -> None:
+    """Make this process start the step from nothing next time, its module's variables included."""
+    loaded_step.cache_clear()
+    sys.modules.pop(type(step).__module__, None)
+
+
 @contextmanager
 def blaming(use: str, when: str) -> Iterator[None]:
     """Name the step, and the line outside discorpus that was reached first."""

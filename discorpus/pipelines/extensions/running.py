@@ -8,7 +8,6 @@ import polars as pl
 from pydantic import ValidationError
 
 from discorpus.pipelines.extensions.annotators import StepJob, annotate_with_step
-from discorpus.pipelines.extensions.filters import FilterJob, judge_part
 from discorpus.pipelines.extensions.loading import StepSpec, find_step
 from discorpus.pipelines.extensions.sources import step_sources
 from discorpus.pipelines.extensions.steps import AnnotatorStep, FilterStep, SourceStep
@@ -29,7 +28,7 @@ class Extensions:
         self.sources: list[Source] = []
         self.filters: dict[str, StepSpec] = {}
         self.annotators: dict[str, StepSpec] = {}
-        self.kept: dict[str, str] = dict(recipe.columns.keep)
+        self.kept: dict[str, str] = recipe.kept_columns
         """The columns that come from sources, with their types."""
         self.columns = dict(self.kept)
         """Those and the annotators' columns."""
@@ -68,15 +67,6 @@ class Extensions:
             if name in self.columns and not (is_source and self.kept.get(name) == kind):
                 raise DiscorpusError(f"{spec.use} declares '{name}', which is already a column. Rename it.")
         self.columns |= columns
-
-    def judge(self, parts: list[Path], workers: Workers) -> set[Path]:
-        """Run the filters on the parts that they have not seen, and return the files of all verdicts."""
-        jobs = [FilterJob(spec, part) for spec in self.filters.values() for part in dict.fromkeys(parts)]
-        new = [job for job in jobs if not job.file.exists()]
-        with progress_bar("Filtering", len(new), "parts") as bar:
-            for _ in workers.map("filter", judge_part, new):
-                bar.update()
-        return {job.file for job in jobs}
 
     def annotate(
         self, posts: Frames, parts: list[Path], cache: AnnotationCache, grouper: Grouper, workers: Workers

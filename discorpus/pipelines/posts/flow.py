@@ -7,6 +7,7 @@ import discorpus.pipelines.orchestration  # noqa: F401  (switches Prefect's anal
 # isort: split
 from prefect import flow
 
+from discorpus.pipelines.orchestration.errors import discreet
 from discorpus.pipelines.orchestration.published import announce
 from discorpus.pipelines.orchestration.tasks import open_workers
 from discorpus.pipelines.posts.forgetting.sweep import finish_forgetting
@@ -19,6 +20,7 @@ from discorpus.schemas.release.corpus import open_corpus
 
 
 @flow(name="build-corpus", persist_result=False)
+@discreet
 def build_corpus(recipe: Recipe, allow_shrink: bool = False) -> BuildResult:
     """Collect, clean, select, annotate, write and publish."""
     start = time.perf_counter()
@@ -28,7 +30,7 @@ def build_corpus(recipe: Recipe, allow_shrink: bool = False) -> BuildResult:
         if is_new := build.is_needed:
             if not allow_shrink:
                 refuse_to_shrink(build.previous, [source.entry for source in build.sources])
-            selection = build.select(build.clean())
+            selection = build.select(build.clean(), allow_shrink)
             build.annotate(selection)
             build.write_and_publish(selection)
         corpus = open_corpus(workspace.root)
@@ -37,10 +39,11 @@ def build_corpus(recipe: Recipe, allow_shrink: bool = False) -> BuildResult:
 
 
 @flow(name="plan-corpus", persist_result=False)
+@discreet
 def plan_corpus(recipe: Recipe, allow_shrink: bool = False) -> BuildPlan:
     """Say what `build_corpus` would do."""
     with Workspace(recipe.folder()).borrowed() as workspace, open_workers(recipe) as workers:
         build = Build(recipe, workspace, workers)
         if build.is_needed and not allow_shrink:
             refuse_to_shrink(build.previous, [source.entry for source in build.sources])
-        return build.rehearse()
+        return build.rehearse(allow_shrink)

@@ -8,15 +8,18 @@ import polars as pl
 import pyarrow as pa
 
 from discorpus.annotators.annotator import Annotator
+from discorpus.pipelines.extensions.filters import run_filters
 from discorpus.pipelines.extensions.running import Extensions
 from discorpus.pipelines.orchestration.tasks import Workers
 from discorpus.pipelines.posts.annotation.cache import AnnotationCache, Backlog, look_up
 from discorpus.pipelines.posts.annotation.worker import Models
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
+from discorpus.pipelines.posts.history import History
 from discorpus.pipelines.posts.records.collection import Records, collect, read_and_clean, record_store
+from discorpus.pipelines.posts.records.ids import remember_scopes
 from discorpus.pipelines.posts.records.store import VERSIONS
 from discorpus.pipelines.posts.result import BuildPlan
-from discorpus.pipelines.posts.selection.candidates import select_candidates
+from discorpus.pipelines.posts.selection.candidates import Selector
 from discorpus.pipelines.posts.selection.frames import Frames, Grouper
 from discorpus.pipelines.posts.selection.funnel import Funnel
 from discorpus.pipelines.posts.shards.layout import plan_shards
@@ -31,7 +34,7 @@ from discorpus.schemas.release.manifest import FORMAT_VERSION, Counts, Manifest
 from discorpus.schemas.release.reader import Release
 
 # Raise "selection" whenever the same records can give other rows.
-_VERSIONS = VERSIONS | {"selection": 1}
+_VERSIONS = VERSIONS | {"selection": 2}
 
 
 @dataclass
@@ -51,17 +54,20 @@ class Build:
     def __init__(self, recipe: Recipe, workspace: Workspace, workers: Workers) -> None:
         self.recipe, self.workspace, self.workers = recipe, workspace, workers
         self.previous = workspace.latest("posts")
+        workspace.require_private_state()
+        self.history = History(workspace)
         models = Models(recipe.parser, recipe.tagger, recipe.device)
         self.annotator = Annotator(*models)
         self.cache = AnnotationCache(workspace.private, models, self.annotator.fingerprints)
         self.extensions = Extensions(recipe)
         self.sources = collect(recipe, workspace, self.extensions.sources)
         self.store = record_store(recipe, workspace, self.extensions.kept)
+        self.store.options.check_constants(each.source.path for each in self.sources)
 
     @cached_property
     def inputs(self) -> str:
         return fingerprint(
-            [source.identity for source in self.sources],
+            [(each.identity, self.store.options.identity(each.source.path)) for each in self.sources],
             self.recipe.data_settings(),
             self.store.settings,
             self.cache.fingerprints,
@@ -75,17 +81,22 @@ class Build:
         return not is_current(self.workspace, self.inputs)
 
     def clean(self) -> Records:
-        records = read_and_clean(self.sources, self.store, self.workers, self.workspace.scratch())
-        records.files.update(self.extensions.judge(records.parts, self.workers))
-        return records
+        self.history.note_releases(self.workers)
+        from_format_1 = self.previous is not None and self.previous.manifest.format_version == 1
+        return read_and_clean(self.sources, self.store, self.workers, self.workspace.scratch(), from_format_1)
 
-    def select(self, records: Records) -> Selection:
-        filters = self.extensions.filters
-        funnel, grouper = Funnel(records.dropped, filters), Grouper(self.workspace.scratch(), records.count)
+    def select(self, records: Records, allow_shrink: bool) -> Selection:
+        funnel = Funnel(records.dropped, self.extensions.filters)
+        grouper = Grouper(self.workspace.scratch(), records.count)
         if not records.count:
             raise self._nothing_left(funnel)
-        candidates = select_candidates(
-            records.parts, self.recipe, filters, self.store.salt, self.previous, grouper, funnel
+        retired = self.store.parts() - set(records.parts)
+        selector = Selector(
+            records, self.recipe, self.store.salt, self.previous, self.history, retired, grouper, funnel
+        )
+        filters = list(self.extensions.filters.items())
+        candidates = selector.candidates(
+            lambda usable: run_filters(filters, usable, records, grouper, funnel, self.workers), allow_shrink
         )
         return Selection(
             records, candidates, Backlog(candidates, records.parts, self.cache, grouper), funnel, grouper
@@ -128,19 +139,27 @@ class Build:
             recipe=recipe.model_names() | recipe.data_settings(),
             models=self.annotator.describe() | self.extensions.described,
             versions=_VERSIONS,
-            sources=[source.entry for source in self.sources],
+            sources=records.entries,
             shards=shards,
         )
+        owners = zip(records.sources, records.readings, strict=True)
+        remember_scopes(
+            self.workspace.private,
+            [(each.source, each.entry, each.scope) for each, reading in owners if reading.has_own_ids],
+        )
+        self.history.keep_marks(self.store.parts() - set(records.parts))
         self.store.keep_only(records.files)
-        return publish(self.workspace, staging, manifest)
+        release = publish(self.workspace, staging, manifest)
+        self.history.note_releases(self.workers)
+        return release
 
-    def rehearse(self) -> BuildPlan:
+    def rehearse(self, allow_shrink: bool) -> BuildPlan:
         """Go as far as annotation, then take back what that stored."""
         if not self.is_needed:
             return BuildPlan(is_needed=False)
         stored, start = self.store.files(), time.perf_counter()
         try:
-            selection = self.select(self.clean())
+            selection = self.select(self.clean(), allow_shrink)
             records, backlog = selection.records, selection.backlog
             return BuildPlan(
                 is_needed=True,

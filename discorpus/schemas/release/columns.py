@@ -44,6 +44,7 @@ CONNECTIVES = pa.list_(
         ]
     )
 )
+OMITTED = pa.list_(pa.struct([("at", pa.int32()), ("kind", pa.string())]))
 
 RECORD_COLUMNS = pa.schema(
     [
@@ -58,8 +59,11 @@ RECORD_COLUMNS = pa.schema(
         ("text", pa.string()),
     ]
 )
-ANNOTATION_COLUMNS = pa.schema([("edus", EDUS), ("tree", TREE), ("keyphrases", KEYPHRASES)])
-POST_COLUMNS = pa.schema([*RECORD_COLUMNS, *ANNOTATION_COLUMNS])
+ANNOTATION_COLUMNS = pa.schema(
+    [("edus", EDUS), ("tree", TREE), ("keyphrases", KEYPHRASES), ("connectives", CONNECTIVES)]
+)
+CONTEXT_COLUMNS = pa.schema([("omitted", OMITTED)])
+POST_COLUMNS = pa.schema([*RECORD_COLUMNS, *ANNOTATION_COLUMNS, *CONTEXT_COLUMNS])
 
 EXTRA_TYPES = {
     "string": pa.string(),
@@ -73,3 +77,9 @@ EXTRA_TYPES = {
 def extra_columns(types: Mapping[str, str]) -> pa.Schema:
     """Columns that a recipe passes through from the sources, given their names and `EXTRA_TYPES` keys."""
     return pa.schema([(name, EXTRA_TYPES[kind]) for name, kind in types.items()])
+
+
+def recipe_columns(schema: pa.Schema) -> list[str]:
+    """Those that the recipe added, which come last. In format 1, one can have a name that is now ours."""
+    is_format_1 = schema.field("tree").type.value_type.get_field_index("label") < 0
+    return schema.names[schema.names.index("keyphrases" if is_format_1 else "omitted") + 1 :]

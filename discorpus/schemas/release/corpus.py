@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from discorpus.schemas.post import Post
+from discorpus.schemas.release.columns import recipe_columns
 from discorpus.schemas.release.reader import Release, open_release
 
 
@@ -20,7 +21,8 @@ class Corpus(Release):
         return f"<Corpus of {len(self):,} posts in {self.path}>"
 
     def posts(self, split: str | None = None) -> Iterator[Post]:
-        return map(Post.from_row, self.rows(split))
+        added = recipe_columns(self.schema)
+        return (Post.from_row(row, added) for row in self.rows(split))
 
 
 def open_corpus(path: str | Path) -> Corpus:

@@ -74,7 +74,7 @@ def _annotator(models: Models) -> Annotator:
 
 
 def _known_trees(job: AnnotateJob, records: pa.Table) -> list[Discourse | None]:
-    stored = read_cached(job.trees, ["edus", "tree"])
+    stored = read_cached(job.trees, ["edus", "tree", "connectives"])
     return [
         Discourse.from_dict(row | {"text": text}) if (row := stored.get(key)) else None
         for key, text in zip(records["_text_key"].to_pylist(), records["text"].to_pylist(), strict=True)
@@ -86,6 +86,7 @@ def _row(annotation: Annotation) -> dict[str, Any]:
         "edus": annotation.edus,
         "tree": annotation.tree,
         "keyphrases": annotation.keyphrases,
+        "connectives": annotation.connectives,
         "edu_count": len(annotation.edus),
         "confidence": statistics.fmean([node.confidence for node in annotation.tree] or [1]),
     }

@@ -1,16 +1,18 @@
 """The first steps of a build: find the sources, and read and clean those that are new."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from discorpus.pipelines.orchestration.memory import reading_memory
 from discorpus.pipelines.orchestration.progress import progress_bar
 from discorpus.pipelines.orchestration.tasks import Workers
 from discorpus.pipelines.posts.records.cleaning import CleanJob, clean_part
+from discorpus.pipelines.posts.records.ids import Scope, recall_scopes, settle_scopes
 from discorpus.pipelines.posts.records.reading import ReadJob, read_source
 from discorpus.pipelines.posts.records.store import Reading, RecordStore
 from discorpus.pipelines.recipe import Recipe
-from discorpus.pipelines.sources import ReadOptions, Source, find_sources
+from discorpus.pipelines.sources import ReadOptions, Source, Understood, find_sources
 from discorpus.pipelines.sources.tasks.pairs import PairsSource
 from discorpus.pipelines.storage.sources import identify, stamp
 from discorpus.pipelines.storage.workspace import Workspace
@@ -25,6 +27,7 @@ class Collected:
     source: Source
     entry: SourceEntry
     stamps: list[str]
+    scope: Scope
 
     @property
     def identity(self) -> str:
@@ -36,6 +39,7 @@ class Collected:
 class Records:
     """Every record of the sources, cleaned, in the sources' order."""
 
+    sources: list[Collected]
     parts: list[Path]
     readings: list[Reading]
     sources_read: int
@@ -45,6 +49,17 @@ class Records:
     @property
     def count(self) -> int:
         return sum(reading.records for reading in self.readings)
+
+    @property
+    def entries(self) -> list[SourceEntry]:
+        return [
+            replace(source.entry, records=reading.records + reading.skipped)
+            for source, reading in zip(self.sources, self.readings, strict=True)
+        ]
+
+    @property
+    def layouts(self) -> list[Understood]:
+        return [layout for reading in self.readings for layout in reading.layouts]
 
     @property
     def dropped(self) -> dict[str, int]:
@@ -67,24 +82,45 @@ def collect(recipe: Recipe, workspace: Workspace, step_sources: list[Source]) ->
         ]
     stamps = [[stamp(file) for file in source.files] for source in sources]
     entries = identify(workspace, [(encodable(Path(each.name).name), each.files) for each in sources])
-    return [Collected(*each) for each in zip(sources, entries, stamps, strict=True)]
+    scopes = recall_scopes(workspace.private, sources, entries)
+    return [Collected(*each) for each in zip(sources, entries, stamps, scopes, strict=True)]
 
 
 def record_store(recipe: Recipe, workspace: Workspace, keep: dict[str, str]) -> RecordStore:
     split_column = recipe.splits.column
     passthrough = tuple(dict.fromkeys([*keep, split_column] if split_column else keep))
-    options = ReadOptions(recipe.columns.rename, passthrough, frozenset(recipe.filters.subreddits))
-    return RecordStore(workspace.private, workspace.salt(), options, dict(keep), split_column)
+    columns, subreddits = recipe.columns, frozenset(recipe.filters.subreddits)
+    options = ReadOptions(
+        columns.rename, passthrough, subreddits, columns.day_first, columns.constants, describe=True
+    )
+    return RecordStore(
+        workspace.private, workspace.salt(), options, dict(keep), split_column, recipe.cleaning
+    )
 
 
-def read_and_clean(sources: list[Collected], store: RecordStore, workers: Workers, scratch: Path) -> Records:
+def read_and_clean(
+    sources: list[Collected], store: RecordStore, workers: Workers, scratch: Path, from_format_1: bool
+) -> Records:
+    """A source whose own ids turn out to be another's too is read a second time, with a suffix on them."""
+    records = _read_and_clean(sources, store, workers, scratch)
+    scopes = settle_scopes([source.scope for source in sources], records.readings, store, from_format_1)
+    scoped = [replace(source, scope=scope) for source, scope in zip(sources, scopes, strict=True)]
+    return replace(_read_and_clean(scoped, store, workers, scratch), sources_read=records.sources_read)
+
+
+def _read_and_clean(sources: list[Collected], store: RecordStore, workers: Workers, scratch: Path) -> Records:
     names = [_stored_name(source, store) for source in sources]
     readings = {name: reading for name in names if (reading := store.reading(name))}
     unread = {name: source for name, source in zip(names, sources, strict=True) if name not in readings}
     largest_first = sorted(unread, key=lambda name: -unread[name].entry.bytes)
-    jobs = [ReadJob(unread[name].source, name, unread[name].stamps, store, scratch) for name in largest_first]
+    jobs = [
+        ReadJob(unread[name].source, name, unread[name].stamps, unread[name].scope, store, scratch)
+        for name in largest_first
+    ]
     with progress_bar("Reading", sum(source.entry.bytes for source in unread.values()), "bytes") as bar:
-        for job, reading in workers.map("read", read_source, jobs):
+        for job, reading in workers.map(
+            "read", read_source, jobs, lambda job: reading_memory(job.source.files)
+        ):
             readings[job.name] = reading
             bar.update(unread[job.name].entry.bytes)
 
@@ -95,7 +131,8 @@ def read_and_clean(sources: list[Collected], store: RecordStore, workers: Worker
             bar.update()
 
     files = {*map(store.part, parts), *map(store.index, names), *map(store.rejects, names)}
-    records = Records(list(map(store.part, parts)), [readings[name] for name in names], len(unread), files)
+    in_order = [readings[name] for name in names]
+    records = Records(sources, list(map(store.part, parts)), in_order, len(unread), files)
     for column in store.extras:
         if records.count and not any(column in reading.filled for reading in records.readings):
             raise DiscorpusError(f"No source has a value in '{column}'. Check the recipe's columns.keep.")
@@ -103,7 +140,7 @@ def read_and_clean(sources: list[Collected], store: RecordStore, workers: Worker
 
 
 def _stored_name(source: Collected, store: RecordStore) -> str:
-    options = store.options
-    settings = fingerprint(source.identity, store.settings, options.columns, sorted(options.subreddits))
+    options = store.options.identity(source.source.path)
+    settings = fingerprint(source.identity, source.scope.effect, store.settings, options)
     readable = re.sub(r"[^A-Za-z0-9]+", "_", source.entry.name)[:60]
     return f"{readable}-{settings}"

@@ -12,9 +12,11 @@ import pyarrow as pa
 
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.records.extras import typed_extras
+from discorpus.pipelines.posts.records.ids import Scope
 from discorpus.pipelines.posts.records.store import Reading, RecordStore
-from discorpus.pipelines.sources import Malformed, Record, Skipped, Source
+from discorpus.pipelines.sources import Malformed, Record, Skipped, Source, Understood
 from discorpus.pipelines.storage.sources import stamp
+from discorpus.pipelines.storage.workspace import SeePrivateFiles
 from discorpus.schemas.atomic import replacing, write_text
 from discorpus.schemas.errors import DiscorpusError
 
@@ -30,6 +32,7 @@ class ReadJob:
     name: str
     stamps: list[str]
     """Of the source's files, from before they were checksummed."""
+    scope: Scope
     store: RecordStore
     scratch: Path
 
@@ -64,6 +67,9 @@ def _records(job: ReadJob, reading: Reading, rejects: list[Malformed]) -> Iterat
     for item in job.source.read(store.options):
         if isinstance(item, Record):
             reading.records += 1
+            if item.own_id or item.own_thread:
+                reading.has_own_ids = True
+                job.scope.apply(item)
             if store.options.passthrough:
                 try:
                     item.extra = typed_extras(item.extra, store.extras, store.split_column)
@@ -73,6 +79,8 @@ def _records(job: ReadJob, reading: Reading, rejects: list[Malformed]) -> Iterat
             yield item
         elif isinstance(item, Skipped):
             reading.skipped += item.count
+        elif isinstance(item, Understood):
+            reading.layouts.append(item)
         else:
             reading.malformed += 1
             if len(rejects) < _REJECTS_KEPT:
@@ -100,7 +108,7 @@ def _keep_rejects(job: ReadJob, reading: Reading, rejects: list[Malformed]) -> N
     too_many = reading.malformed > max(10, total / 100)
     if too_many or reading.malformed == total:
         limit = "more than the 1% allowed" if too_many else "which leaves none"
-        raise DiscorpusError(
+        raise SeePrivateFiles(
             f"{job.source.path}: {reading.malformed:,} of {total:,} records are malformed, {limit}. "
             f"The first is at line {first.line}: {first.cause}. They are listed in {path}. "
             "Repair the file or leave it out."

@@ -8,16 +8,23 @@ import pyarrow as pa
 
 from discorpus.annotators.cleaning import CLEANING_VERSION
 from discorpus.pipelines.posts.records.keys import SIGNATURE, SIGNATURE_VERSION
-from discorpus.pipelines.sources import ReadOptions
+from discorpus.pipelines.sources import ReadOptions, Understood
 from discorpus.schemas.atomic import write_text
+from discorpus.schemas.cleaning import Cleaning
 from discorpus.schemas.fingerprint import fingerprint
 
-VERSIONS = {"records": 1, "cleaning": CLEANING_VERSION, "minhash": SIGNATURE_VERSION}
+VERSIONS = {"records": 2, "cleaning": CLEANING_VERSION, "minhash": SIGNATURE_VERSION}
+VERSIONS_METADATA = {b"versions": fingerprint(VERSIONS).encode()}
 
 KEY_COLUMNS = pa.schema(
     [
         ("_id_key", pa.uint64()),
+        ("_former_key", pa.uint64()),  # of the id that it had in format 1, if that differs
+        ("_given_key", pa.uint64()),  # of an id that is the source's own, before any suffix
         ("_thread_key", pa.uint64()),
+        # Only where the parent stands in for an unknown thread: its key if it should turn out to be a post.
+        ("_parent_as_post_key", pa.uint64()),
+        ("_is_movable", pa.bool_()),  # whether an edit of the source can give the same text another id
         ("_text_key", pa.uint64()),
         ("_title_key", pa.uint64()),
         ("_row_key", pa.uint64()),  # of every published column but the title, which may be the thread's
@@ -25,6 +32,10 @@ KEY_COLUMNS = pa.schema(
         ("_nsfw", pa.bool_()),
         ("_words", pa.int32()),
         ("_split", pa.uint8()),  # only when a source's column gives it
+        ("_template", pa.uint64()),
+        ("_thread_author", pa.string()),
+        ("_crosspost_key", pa.uint64()),
+        ("_crosspost_author", pa.string()),
         ("_reason", pa.string()),  # why the record alone is unusable
         ("_signature", SIGNATURE),
     ]
@@ -41,6 +52,8 @@ class Reading(msgspec.Struct):
     malformed: int = 0
     filled: set[str] = set()
     """The passed-through columns that have a value somewhere."""
+    has_own_ids: bool = False
+    layouts: list[Understood] = []
 
 
 @dataclass(frozen=True)
@@ -52,10 +65,12 @@ class RecordStore:
     options: ReadOptions = field(default_factory=ReadOptions)
     extras: dict[str, str] = field(default_factory=dict)
     split_column: str | None = None
+    cleaning: Cleaning = field(default_factory=Cleaning)
 
     @property
     def settings(self) -> str:
-        return fingerprint(VERSIONS, self.salt, list(self.extras.items()), self.split_column)
+        columns = list(self.extras.items())
+        return fingerprint(VERSIONS, self.salt, columns, self.split_column, self.cleaning.model_dump())
 
     def part(self, name: str) -> Path:
         return self.private / "records" / f"{name}.parquet"
@@ -65,6 +80,9 @@ class RecordStore:
 
     def index(self, name: str) -> Path:
         return self.private / "records" / f"{name}.json"
+
+    def parts(self) -> set[Path]:
+        return set(self.private.glob("records/[!.]*.parquet"))
 
     def files(self) -> set[Path]:
         return {*self.private.glob("records/[!.]*"), *self.private.glob("rejects/*.jsonl")}

@@ -1,131 +1,188 @@
 """From every record to those worth annotating: newest copies, titles, filters, duplicates and splits."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from discorpus.pipelines.extensions.filters import FilterJob
-from discorpus.pipelines.extensions.loading import StepSpec
-from discorpus.pipelines.posts.records.keys import keys
-from discorpus.pipelines.posts.records.store import KEY_COLUMNS
-from discorpus.pipelines.posts.selection.frames import Frames, Grouper, Stored, addresses
+from discorpus.pipelines.posts.history import TEXTS, History, rules_key
+from discorpus.pipelines.posts.records.collection import Records
+from discorpus.pipelines.posts.selection.copies import IS_FORGOTTEN, newest_copies, with_deletions, with_past
+from discorpus.pipelines.posts.selection.duplicates import without_duplicates
+from discorpus.pipelines.posts.selection.frames import FILE_ROWS, Frames, Grouper, Stored, addresses
 from discorpus.pipelines.posts.selection.funnel import Funnel
-from discorpus.pipelines.posts.selection.near_duplicates import near_duplicates
+from discorpus.pipelines.posts.selection.losses import published_keys, refuse_lost_rows, refuse_older_rows
 from discorpus.pipelines.posts.selection.rules import passes, thread_passes, with_splits
+from discorpus.pipelines.posts.selection.templates import templated
+from discorpus.pipelines.posts.selection.threads import follow_parents
 from discorpus.pipelines.recipe import Recipe
 from discorpus.pipelines.storage.parquet import read_parquet
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.post import REASONS
 from discorpus.schemas.release.reader import Release
 
-_KEYS = [name for name in KEY_COLUMNS.names if name not in ("_signature", "_reason")]
-_CANDIDATE = ("at", "title_at", "text_key", "title_key", "row_key", "created", "words", "split")
-_IS_FORGOTTEN = pl.col("reason") == REASONS.index("forgotten")
-_UNDATED = 2**40
+_KEYS = ("id_key", "thread_key", "text_key", "title_key", "row_key", "retrieved", "nsfw", "words", "split")
+_CANDIDATE = (
+    *("at", "title_at", "thread_at"),
+    *("id_key", "thread_key", "text_key", "title_key", "row_key"),
+    *("created", "words", "split"),
+)
+_CLAIM = ("priority", "is_newest", "is_noted", "is_free")
 
 
-def select_candidates(
-    parts: list[Path],
-    recipe: Recipe,
-    steps: dict[str, StepSpec],
-    salt: bytes,
-    previous: Release | None,
-    grouper: Grouper,
-    funnel: Funnel,
-) -> Stored:
-    """A row of `_CANDIDATE` for each distinct text, in the frames of `grouper.by_key` for `text_key`.
+@dataclass
+class Selector:
+    """Chooses from hashes alone. The records pass through memory grouped by id, by thread and by text."""
 
-    `steps` are the user's filters by name, which have judged every part.
-    """
-    by_id = zip(
-        grouper.by_key(_keys(parts, passes(recipe.filters, salt), steps), "id_key"),
-        grouper.by_key(_published(previous), "id_key"),
-        strict=True,
-    )
-    newest = (_newest_copies(frame, published, funnel) for frame, published in by_id)
-    usable = (
-        _usable(_titled(frame), recipe, steps, funnel) for frame in grouper.by_key(newest, "thread_key")
-    )
-    distinct = grouper.store(
-        funnel.drop(frame.sort("priority", "at"), "duplicate", ~pl.col("text_key").is_first_distinct())
-        for frame in grouper.by_key(usable, "text_key")
-    )
-    is_copy = ~pl.col("is_newest")
-    if recipe.duplicates.near:
-        copies = near_duplicates(distinct, parts, recipe.duplicates.threshold, grouper)
-        is_copy |= pl.col("at").is_in(copies.implode())
-    return grouper.store(funnel.drop(frame, "duplicate", is_copy).select(_CANDIDATE) for frame in distinct)
+    records: Records
+    recipe: Recipe
+    salt: bytes
+    previous: Release | None
+    history: History
+    retired: set[Path]
+    """Cleaned parts that no source gives any longer."""
+    grouper: Grouper
+    funnel: Funnel
 
-
-def _keys(parts: list[Path], is_wanted: pl.Expr, steps: dict[str, StepSpec]) -> Iterator[pl.DataFrame]:
-    for number, part in enumerate(parts):
-        table = read_parquet(part, [*_KEYS, "_reason", "subreddit", "created_utc", "score"])
-        yield pl.DataFrame(table).select(
-            *(pl.col(name).alias(name.lstrip("_")) for name in _KEYS),
-            *(pl.Series(name, FilterJob(spec, part).dropped()) for name, spec in steps.items()),
-            at=addresses(number),
-            created=pl.col("created_utc").dt.epoch("s"),
-            reason=pl.col("_reason").cast(pl.Enum(REASONS)).to_physical(),
-            passes=is_wanted,
+    def candidates(self, users_filters: Callable[[Frames], Frames], allow_shrink: bool) -> Stored:
+        """A row of `_CANDIDATE` for each distinct text, in the frames of `grouper.by_key` for `text_key`."""
+        grouper, parts, sources = self.grouper, self.records.parts, self.records.entries
+        guarded = None if allow_shrink else self.previous
+        newest, past, unread = self._by_id()
+        if guarded:
+            refuse_lost_rows(unread, guarded, parts, sources, self.recipe, self.salt, grouper)
+        usable = users_filters(self._by_thread(newest))
+        distinct = without_duplicates(
+            usable, past, parts, self.history.text_files(), self.recipe.duplicates, grouper, self.funnel
         )
+        candidates = grouper.store(frame.select(_CANDIDATE) for frame in distinct)
+        if guarded:
+            refuse_older_rows(candidates, guarded, sources, grouper)
+        return candidates
 
+    def _by_id(self) -> tuple[Stored, Stored, Stored]:
+        """The newest copies; the history's texts; and the published rows that no source gave."""
+        newest, texts, unread = (self.grouper.store() for _ in range(3))
+        is_format_1 = pl.lit(bool(self.previous and self.previous.manifest.format_version == 1))
+        published = (self._with_new_ids(frame, is_format_1) for frame in published_keys(self.previous))
+        streams = self._keys(), self._past(), self.history.marks(self.retired), published
+        for frame, past, marks, rows in zip(
+            *(self.grouper.by_key(each, "id_key") for each in streams), strict=True
+        ):
+            unread.add(rows.join(frame, on="id_key", how="anti").select("published_at").unique())
+            frame = newest_copies(frame, marks, self.funnel)
+            texts.add(with_deletions(past, frame, marks))
+            newest.add(with_past(frame, past, rows["id_key"]))
+        return newest, texts, unread
 
-def _published(previous: Release | None) -> Frames:
-    yield pl.DataFrame(schema={"id_key": pl.UInt64})
-    for file in previous.files() if previous else ():
-        try:
-            yield pl.DataFrame({"id_key": keys(read_parquet(file, ["id"])["id"].to_pylist())})
-        except (DiscorpusError, FileNotFoundError):  # A new build is the cure, so it must not stop.
-            logging.getLogger(__name__).warning("%s is damaged or missing, and will be made again", file)
-
-
-def _newest_copies(frame: pl.DataFrame, published: pl.DataFrame, funnel: Funnel) -> pl.DataFrame:
-    """Keep the copy of each id that was retrieved last or, where a copy does not say, comes last.
-
-    The old text of a post that has since been deleted stays until duplicates are sought, so that no repost
-    of it takes its place, perhaps in another split.
-    """
-    is_repeated = frame["id_key"].is_duplicated()
-    retrieved, reason = pl.col("retrieved"), pl.col("reason")
-    repeated = (
-        frame.filter(is_repeated)
-        .sort(pl.when(retrieved.is_not_null().all().over("id_key")).then(retrieved), "at")
-        .with_columns(
-            is_newest=pl.col("id_key").is_last_distinct(),
-            reason=pl.when(_IS_FORGOTTEN.any().over("id_key"))
-            .then(pl.lit(REASONS.index("forgotten"), frame["reason"].dtype))
-            .otherwise(reason),
+    def _by_thread(self, newest: Frames) -> Iterator[pl.DataFrame]:
+        filters, funnel = self.recipe.filters, self.funnel
+        marks = self.history.marks(self.retired) if filters.exclude_nsfw else ()
+        once_nsfw = pl.concat(
+            [pl.Series(dtype=pl.UInt64), *(each.filter("nsfw")["id_key"] for each in marks)]
         )
-    )
-    was_deleted = reason.is_null() & reason.last().over("id_key").eq_missing(REASONS.index("removed"))
-    repeated = funnel.drop(repeated, "duplicate", ~pl.col("is_newest") & ~was_deleted)
-    frame = pl.concat([frame.filter(~is_repeated).with_columns(is_newest=True), repeated])
-    # Of equal texts, the published one stays; then one in an official test split; then the oldest.
-    rank = (
-        pl.when(~pl.col("is_newest"))
-        .then(1)
-        .when(pl.col("id_key").is_in(published["id_key"].implode()))
-        .then(0)
-        .otherwise(4 - pl.col("split").fill_null(0).cast(pl.Int64))
-    )
-    return frame.with_columns(
-        priority=rank * 2 * _UNDATED + pl.col("created").fill_null(_UNDATED),
-        is_post=pl.col("id_key") == pl.col("thread_key"),
-    ).drop("id_key", "retrieved")
+        unknown = known = 0
+        for frame in self.grouper.by_key(newest, "thread_key"):
+            frame = with_splits(_titled(frame), self.recipe.splits)
+            if filters.exclude_nsfw:
+                is_known = frame.select(pl.col("nsfw").is_not_null().any().over("thread_key")).to_series()
+                known, unknown = known + int(is_known.sum()), unknown + int((~is_known).sum())
+            frame = frame.with_columns(passes=pl.col("passes") & thread_passes(filters, once_nsfw))
+            for number in frame["reason"].drop_nulls().unique():
+                frame = funnel.drop(frame, REASONS[number], pl.col("reason") == number)
+            frame = funnel.drop(frame, "filtered", pl.col("is_newest") & ~pl.col("passes"))
+            yield frame.select(*_CANDIDATE, *_CLAIM)
+        if unknown and not known:
+            raise _cannot_filter(
+                "exclude_nsfw", "over_18", "ConvoKit's corpora lack it, and in dumps only posts have it"
+            )
+        if unknown:
+            message = "exclude_nsfw: no source says whether the threads of %s records are NSFW, so they stay"
+            logging.getLogger(__name__).warning(message, f"{unknown:,}")
+
+    def _keys(self) -> Iterator[pl.DataFrame]:
+        parts, filters = self.records.parts, self.recipe.filters
+        threads, bots = follow_parents(parts), templated(parts, self.grouper.scratch)
+        has_subreddits = False
+        for number, part in enumerate(parts):
+            stored = [f"_{name}" for name in (*_KEYS, "is_movable", "reason")]
+            table = pl.DataFrame(read_parquet(part, [*stored, "subreddit", "created_utc", "score"]))
+            has_subreddits |= table["subreddit"].count() > 0
+            is_bot = pl.when(addresses(number).is_in(_within(bots.to_frame(), number)["at"].implode()))
+            frame = table.select(
+                *(pl.col(f"_{name}").alias(name) for name in _KEYS),
+                is_movable=pl.col("_is_movable").fill_null(False),
+                at=addresses(number),
+                created=pl.col("created_utc").dt.epoch("s"),
+                reason=pl.coalesce("_reason", is_bot.then(pl.lit("bot")))
+                .cast(pl.Enum(REASONS))
+                .to_physical(),
+                passes=passes(filters, self.salt),
+            )
+            yield (
+                frame.join(_within(threads, number), on="at", how="left", suffix="_found")
+                .with_columns(
+                    thread_key=pl.coalesce("thread_key_found", "thread_key"),
+                    thread_at=pl.coalesce("thread_at", "at"),
+                )
+                .drop("thread_key_found")
+            )
+        if filters.exclude_subreddits and not has_subreddits:
+            raise _cannot_filter("exclude_subreddits", "subreddit", "A recipe can give a source one")
+
+    def _past(self) -> Iterator[pl.DataFrame]:
+        rules = pl.lit(rules_key(self.recipe.data_settings()), pl.UInt64)
+        files = self.history.text_files()
+        tables = (pl.DataFrame(read_parquet(file, TEXTS.names())) for file in files)
+        for number, frame in enumerate(tables if files else [pl.DataFrame(schema=TEXTS)]):
+            frame = frame.with_columns(
+                past_at=addresses(number), split=pl.when(pl.col("rules") == rules).then("split")
+            )
+            yield self._with_new_ids(frame.drop("rules"), pl.col("is_format_1"))
+
+    def _with_new_ids(self, frame: pl.DataFrame, is_format_1: pl.Expr) -> pl.DataFrame:
+        """Give rows of format 1 the ids that their records have now. Two records can have shared one."""
+        if not frame.select(is_format_1.any()).item() or self._new_ids.is_empty():
+            return frame
+        renamed = frame.join(
+            self._new_ids, left_on=pl.when(is_format_1).then("id_key"), right_on="former", how="left"
+        )
+        return renamed.with_columns(id_key=pl.coalesce("new", "id_key")).select(frame.columns)
+
+    @cached_property
+    def _new_ids(self) -> pl.DataFrame:
+        tables = (pl.DataFrame(read_parquet(part, ["_former_key", "_id_key"])) for part in self.records.parts)
+        changed = pl.concat(table.drop_nulls() for table in tables).select(
+            former="_former_key", new="_id_key"
+        )
+        formers = pl.col("_id_key").is_in(changed["former"].implode())
+        tables = (pl.DataFrame(read_parquet(part, ["_id_key"])) for part in self.records.parts)
+        unchanged = pl.concat(table.filter(formers) for table in tables).select(
+            former="_id_key", new="_id_key"
+        )
+        return pl.concat([changed, unchanged]).unique()
+
+
+def _within(frame: pl.DataFrame, part: int) -> pl.DataFrame:
+    """The rows that point into one part, of a frame that is sorted by `at`."""
+    start, end = np.searchsorted(frame["at"].to_numpy(), [part * FILE_ROWS, (part + 1) * FILE_ROWS])
+    return frame[start:end]
 
 
 def _titled(frame: pl.DataFrame) -> pl.DataFrame:
     """Point each record at its title: its own, its post's, or another's of the thread."""
-    has_title = pl.col("title_key").is_not_null()
+    has_title, is_post = pl.col("title_key").is_not_null(), pl.col("id_key") == pl.col("thread_key")
     titles = (
         frame.filter(has_title, "is_newest")
-        .sort(~pl.col("is_post"), "at")
+        .sort(~is_post, "at")
         .unique("thread_key", keep="first")
         .select("thread_key", title_at="at", thread_title="title_key")
     )
-    forgotten = frame.filter("is_post", _IS_FORGOTTEN)["thread_key"]
+    forgotten = frame.filter(is_post, IS_FORGOTTEN)["thread_key"]
     is_shown = ~pl.col("thread_key").is_in(forgotten.implode())
     return frame.join(titles, on="thread_key", how="left").with_columns(
         title_at=pl.when(is_shown).then(pl.when(has_title).then("at").otherwise("title_at")),
@@ -133,11 +190,8 @@ def _titled(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _usable(frame: pl.DataFrame, recipe: Recipe, steps: Iterable[str], funnel: Funnel) -> pl.DataFrame:
-    frame = frame.with_columns(passes=pl.col("passes") & thread_passes(recipe.filters))
-    for number in frame["reason"].drop_nulls().unique():
-        frame = funnel.drop(frame, REASONS[number], pl.col("reason") == number)
-    frame = funnel.drop(frame, "filtered", pl.col("is_newest") & ~pl.col("passes"))
-    for name in steps:
-        frame = funnel.drop(frame, name, pl.col("is_newest") & pl.col(name))
-    return with_splits(frame, recipe.splits).select(*_CANDIDATE, "priority", "is_newest")
+def _cannot_filter(setting: str, field: str, hint: str) -> DiscorpusError:
+    return DiscorpusError(
+        f"filters.{setting} would do nothing, because no source has the field {field}. {hint}. "
+        "Add a source that has it, or take the filter out."
+    )

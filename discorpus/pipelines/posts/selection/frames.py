@@ -65,7 +65,7 @@ class Grouper:
         for number, frame in self.by_number(pointing, pl.col(column) // FILE_ROWS):
             yield number, frame.with_columns(offset=pl.col(column) % FILE_ROWS).sort("offset")
 
-    def store(self, frames: Frames) -> "Stored":
+    def store(self, frames: Frames = ()) -> "Stored":
         return Stored(frames, Path(tempfile.mkdtemp(dir=self.scratch)))
 
 
@@ -73,10 +73,13 @@ class Stored:
     """Frames set aside on disk, to be gone through more than once."""
 
     def __init__(self, frames: Frames, folder: Path) -> None:
-        self._files = []
-        for number, frame in enumerate(frames):
-            self._files.append(folder / f"{number}.arrow")
-            frame.write_ipc(self._files[-1])
+        self._folder, self._files = folder, list[Path]()
+        for frame in frames:
+            self.add(frame)
+
+    def add(self, frame: pl.DataFrame) -> None:
+        self._files.append(self._folder / f"{len(self._files)}.arrow")
+        frame.write_ipc(self._files[-1])
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return (pl.read_ipc(file.read_bytes()) for file in self._files)

@@ -49,5 +49,5 @@ def plan_shards(
 
 
 def _inputs(rows: pl.DataFrame, settings: str) -> str:
-    contents = rows["row_key"].to_numpy().tobytes() + rows["title_key"].fill_null(0).to_numpy().tobytes()
+    contents = rows.select("row_key", "thread_key", "title_key").fill_null(0).to_numpy().tobytes()
     return hashlib.sha256(settings.encode() + contents).hexdigest()[:16]

@@ -60,7 +60,11 @@ def stage_shards(
         yield from _numbered(rows, len(jobs) - 1)
 
     wanted = grouper.store(assign())
-    stores = [ColumnStore("title_at", parts, ["title"]), *annotations]
+    stores = [
+        ColumnStore("title_at", parts, ["title"]),
+        ColumnStore("thread_at", parts, ["thread_id"]),
+        *annotations,
+    ]
     own = [name for name in schema.names if not any(name in store.columns for store in stores)]
     for address, files, columns in (ColumnStore("at", parts, own), *stores):
         spill = Spill(grouper.scratch, compress=True)

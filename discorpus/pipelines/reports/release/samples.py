@@ -10,9 +10,10 @@ from discorpus.pipelines.reports.release.browser import Card, render_browser
 from discorpus.pipelines.storage.parquet import open_parquet
 from discorpus.schemas.formats.svg import write_svg
 from discorpus.schemas.post import Post
-from discorpus.schemas.release.columns import POST_COLUMNS
+from discorpus.schemas.release.columns import RECORD_COLUMNS
 from discorpus.schemas.release.reader import Release
 
+_COLUMNS = [*RECORD_COLUMNS.names, "edus", "tree", "keyphrases"]
 _SHARDS, _CANDIDATES = 24, 2400
 _POSTS, _SHORT_EDUS, _ALL_EDUS = 100, 20, 2000
 
@@ -31,7 +32,7 @@ def _candidates(release: Release) -> pl.DataFrame:
     for shard in shards:
         with open_parquet(release.path / shard.path) as file:
             group = random.randrange(file.num_row_groups)
-            batches = file.iter_batches(_CANDIDATES // len(shards), [group], POST_COLUMNS.names)
+            batches = file.iter_batches(_CANDIDATES // len(shards), [group], _COLUMNS)
             frames.append(pl.DataFrame(next(batches)).with_columns(split=pl.lit(shard.split)))
     return pl.concat(frames).sample(fraction=1, shuffle=True, seed=0)
 

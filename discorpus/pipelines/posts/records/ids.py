@@ -1,0 +1,126 @@
+"""Ids that are not Reddit's belong to their source.
+
+Two tables can both number their rows from 1. The second then gets a suffix, as in `t3_1~2`, and keeps it in
+every later build. Sources whose ids do not clash share the first scope, which has no suffix, so a table of
+posts and a table of their comments still join.
+"""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from discorpus.pipelines.posts.records.store import Reading, RecordStore
+from discorpus.pipelines.sources import Record, Source
+from discorpus.pipelines.storage.parquet import read_parquet
+from discorpus.schemas.atomic import write_text
+from discorpus.schemas.fingerprint import fingerprint
+from discorpus.schemas.release.manifest import SourceEntry
+
+_FILE = "history/scopes.json"
+_MADE_UP = re.compile(r"t[13]_[0-9a-f]{16}")
+_SUFFIX = re.compile(r"~\d+$")
+
+
+def is_made_up(name: str) -> bool:
+    """Whether the id was made from the content of a row that had none, so that an edit changes it."""
+    return len(name) == 19 and _MADE_UP.fullmatch(name) is not None
+
+
+def without_scope(name: str) -> str:
+    return _SUFFIX.sub("", name)
+
+
+@dataclass(frozen=True)
+class Scope:
+    number: int = 1
+    is_known: bool = False
+    """Whether an earlier build had this source."""
+    from_format_1: bool = False
+    """Whether the latest release, which knew no suffixes, may have its rows under the plain ids."""
+
+    @property
+    def effect(self) -> tuple[int, bool]:
+        return self.number, self.number > 1 and self.from_format_1
+
+    def apply(self, record: Record) -> None:
+        if self.number == 1:
+            return
+        suffix = f"~{self.number}"
+        is_own_thread = record.own_thread or (record.own_id and record.thread_id == record.id)
+        if record.parent_id and (is_own_thread if record.parent_id == record.thread_id else record.own_id):
+            record.parent_id += suffix
+        if is_own_thread:
+            record.thread_id += suffix
+        if record.own_id:
+            if self.from_format_1:
+                record.former_id = record.former_id or record.id
+            record.id += suffix
+
+
+def recall_scopes(private: Path, sources: Sequence[Source], entries: Sequence[SourceEntry]) -> list[Scope]:
+    """Know each source by its contents; if it was edited, by its place; if it was moved too, by its name."""
+    file = private / _FILE
+    unclaimed = json.loads(file.read_bytes()) if file.exists() else []
+    marks = [_marks(source, entry) for source, entry in zip(sources, entries, strict=True)]
+    scopes = [Scope()] * len(sources)
+    for kinds in (("checksum", "place"), ("checksum",), ("place",), ("name",)):
+        for position, own in enumerate(marks):
+            matches = (each for each in unclaimed if all(each[kind] == own[kind] for kind in kinds))
+            if not scopes[position].is_known and (known := next(matches, None)):
+                scopes[position] = Scope(known["scope"], is_known=True)
+                unclaimed.remove(known)
+    return scopes
+
+
+def remember_scopes(private: Path, owners: Sequence[tuple[Source, SourceEntry, Scope]]) -> None:
+    """`owners` have ids of their own. One that has gone stays on the list, in case it comes back."""
+    file = private / _FILE
+    now = [_marks(source, entry) | {"scope": scope.number} for source, entry, scope in owners]
+    present = {each[kind] for each in now for kind in ("checksum", "place")}
+    before = json.loads(file.read_bytes()) if file.exists() else []
+    gone = [each for each in before if present.isdisjoint((each["checksum"], each["place"]))]
+    if now:
+        write_text(file, json.dumps(now + gone))
+
+
+def settle_scopes(
+    scopes: Sequence[Scope], readings: Sequence[Reading], store: RecordStore, from_format_1: bool
+) -> list[Scope]:
+    """Give each source the lowest scope, from the one that it had, in which no other uses its ids."""
+    owners = [position for position, reading in enumerate(readings) if reading.has_own_ids]
+    if not owners or len(readings) == 1:
+        return list(scopes)
+    given = {position: _keys(readings[position], store, "_given_key") for position in owners}
+    everyones = np.unique(np.concatenate(list(given.values())))
+    taken = {1: [_reddits(everyones, part, store) for reading in readings for part in reading.parts]}
+    settled = list(scopes)
+    # In format 1 the last of two tables was the one published, so that one keeps its ids.
+    for position in sorted(owners[:: -1 if from_format_1 else 1], key=lambda each: not scopes[each].is_known):
+        number = scopes[position].number
+        while np.isin(given[position], np.concatenate(taken.get(number) or [everyones[:0]])).any():
+            number += 1
+        taken.setdefault(number, []).append(given[position])
+        settled[position] = Scope(number, scopes[position].is_known, from_format_1)
+    return settled
+
+
+def _keys(reading: Reading, store: RecordStore, column: str) -> np.ndarray:
+    columns = (read_parquet(store.part(part), [column])[column] for part in reading.parts)
+    return np.concatenate([column.drop_null().to_numpy() for column in columns])
+
+
+def _reddits(wanted: np.ndarray, part: str, store: RecordStore) -> np.ndarray:
+    """Which of the sorted keys are of Reddit's ids in this part."""
+    table = read_parquet(store.part(part), ["_id_key", "_given_key"])
+    keys = table["_id_key"].filter(table["_given_key"].is_null()).to_numpy()
+    return keys[np.searchsorted(wanted, keys, "right") > np.searchsorted(wanted, keys)]
+
+
+def _marks(source: Source, entry: SourceEntry) -> dict[str, object]:
+    """Hashes, since a file can be named after an account."""
+    place, name = fingerprint("place", source.name), fingerprint("name", Path(source.name).name)
+    return {"checksum": entry.checksum, "place": place, "name": name}
