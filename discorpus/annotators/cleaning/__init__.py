@@ -4,15 +4,15 @@ from discorpus.annotators.cleaning.bots import is_bot
 from discorpus.annotators.cleaning.judgements import (
     MAX_CHARACTERS,
     is_empty,
-    is_foreign,
-    is_removed,
     is_too_long,
 )
-from discorpus.annotators.cleaning.text import clean, clean_title
+from discorpus.annotators.cleaning.language import is_foreign
+from discorpus.annotators.cleaning.notices import is_removed
+from discorpus.annotators.cleaning.text import clean, clean_title, clean_with_gaps
 from discorpus.annotators.cleaning.verdict import Verdict, judge, published_title
 
 # Raise it whenever a text or a judgement can come out differently: stored results are keyed by it.
-CLEANING_VERSION = "4"
+CLEANING_VERSION = "5"
 
 __all__ = [
     "CLEANING_VERSION",
@@ -20,6 +20,7 @@ __all__ = [
     "Verdict",
     "clean",
     "clean_title",
+    "clean_with_gaps",
     "is_bot",
     "is_empty",
     "is_foreign",

@@ -1,11 +1,32 @@
 """Texts that a program wrote, or that a moderator pasted from a template."""
 
 import re
+from zlib import crc32
 
-_BOT_NAME = re.compile(
-    r"^(?:automoderator|autotldr|totesmessenger|tweetposter|mentioned_videos)$|-modteam$|^bot[_-]"
-    r"|(?<!ro)(?<!tal)(?<!ab)(?<!ca)(?<!sa)(?<!tur)bot[_-]*\d*$"  # but not robot, Talbot or turbot
+_KNOWN_NAMES = """
+    automoderator autotldr totesmessenger totes_meta_bot tweetposter tweetsincommentsbot twittertostreamable
+    mentioned_videos deltabot remindmebot wikitextbot wikisummarizerbot autowikibot wikimobilelinkbot
+    helperbot_ sneakpeekbot amputatorbot repostsleuthbot savevideo savevideobot vredditdownloader stabbot
+    gifreversingbot haikusbot haikubot-1911 sokkahaikubot b0trank goodbot_badbot whynotcollegeboard
+    commonmisspellingbot converter-bot metric_units imguralbumbot youtubefactsbot xkcd_transcriber
+    mtgcardfetcher hearthscan-bot table_it_bot timezone_bot nice-scores shakespeare-bot
+    paid-not-payed-bot of_patrol_bot couldwouldshouldbot anti-gif-bot fatfingerhelperbot linkfixerbot
+    snapshillbot alphabet_order_bot luckynumber-bot same_subreddit_bot sub_doesnt_exist_bot judgement_bot_aita
+    transcribot qualityvote flairhelperbot magic_eye_bot botdefense goodreads-bot
+    littlehelperrobot directimagelinkerbot originalpostsearcher video_descriptionbot updatemebot
+"""
+_KNOWN = frozenset(_KNOWN_NAMES.split())
+_BOT_LIKE_NAME = re.compile(
+    r"bot(?:[\d_-]|$)|^bot[_-]|^auto[_-]|(?-i:[a-z]Bot[A-Z]|^(?:Auto|Bot)[A-Z])", re.I
 )
+# Small print or a rule, and then what bots say of themselves. With a bot-like name, that is proof enough.
+_FOOTER = re.compile(
+    r"(?:\^|^(?:-{3}|\*{3}|_{3})[-*_ ]*+\s{1,4}+)[^\n^]{0,200}?"
+    r"(?:bot\b|github\.com|message/compose|\b(?:faq|feedback|opt.?out|summon|source code)\b)",
+    re.MULTILINE,
+)
+_PATTERN_WORD = re.compile(r"[^\W\d_]+")
+_PATTERN_WORDS = 4
 _YOUR_POST = r"(?:your|this) \[?(?:comment|post|submission|thread)(?:\]\([^)]{0,300}\))?"
 # A phrase that is quick to look for, and the pattern that settles it; both for lower-case text.
 _TEMPLATES = [
@@ -15,9 +36,10 @@ _TEMPLATES = [
     ),
     ("by a bot", r"this (?:\w+ )?was (?:posted|generated|created|performed) (?:automatically )?by a bot"),
     ("performed automatically", r"this action was performed automatically"),
+    ("will be messaging you", r"\Ai will be messaging you (?:on|in) "),
     ("is the best tl;dr", r"\Athis is the best tl;dr i could make"),
     ("linked", r"\A\W*(?:the above post was just|this thread has been|someone has) linked (?:to|from)"),
-    ("delta", r"\Aconfirmed\W+1 delta awarded"),
+    ("awarded", r"\Aconfirmed\W+1 (?:delta|point) awarded"),
     (
         "removed",
         rf"\A[^\"“]{{0,160}}?(?<!if )(?<!why )(?<!when ){_YOUR_POST}(?: in /?r/\w+)? "
@@ -31,9 +53,28 @@ _QUOTATION = re.compile(r"^ {0,3}(?:>|&gt;).*", re.MULTILINE)
 
 
 def is_bot(author: str | None, markdown: str) -> bool:
-    """Whether the account's name or the raw text gives away a bot or a moderator's stock notice."""
-    if author and _BOT_NAME.search(author[:100].lower()):
+    """Whether a known name or the raw text gives away a bot or a moderator's stock notice."""
+    name, lowered = (author or "").lower(), markdown.lower()
+    if name in _KNOWN or name.endswith("-modteam"):
         return True
-    text = markdown.lower().replace("^", "").replace("&#32;", " ").replace("&amp;#32;", " ")
+    if has_bot_like_name(author) and _FOOTER.search(_QUOTATION.sub("", lowered)):
+        return True
+    text = lowered.replace("^", "").replace("&#32;", " ").replace("&amp;#32;", " ")
     # People quote a bot when they answer it.
     return any(phrase in text and pattern.search(_QUOTATION.sub("", text)) for phrase, pattern in _COMPILED)
+
+
+def has_bot_like_name(author: str | None) -> bool:
+    """Many people have one too, so it is only a reason to look closer."""
+    return bool(author and _BOT_LIKE_NAME.search(author[:100]))
+
+
+def template_key(text: str) -> int | None:
+    """A hash of the opening words in the high 32 bits, and of the closing words in the low 32."""
+    words = _PATTERN_WORD.findall(text.lower())
+    if len(words) < _PATTERN_WORDS:
+        return None
+    opening, closing = (
+        crc32(" ".join(end).encode()) for end in (words[:_PATTERN_WORDS], words[-_PATTERN_WORDS:])
+    )
+    return opening << 32 | closing

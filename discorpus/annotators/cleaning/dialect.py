@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 # Noncharacters, which `replace_invalid` has taken out, carry literal signs past the parser.
 _LESS_THAN, _CARET, _ASTERISK = "\ufdd0", "\ufdd1", "\ufdd2"
+TABLE = "\ufdd3"  # stands where a table was
 _BRACKETED = r"(?:[^()\n]|\([^()\n]*+\))*+"
 
 
@@ -16,12 +17,17 @@ def _protect_carets(match: re.Match[str]) -> str:
 _RULES: list[tuple[str, str, str | Callable[[re.Match[str]], str]]] = [
     # A spoiler, which would otherwise start a quotation
     (">!", r">!((?:(?!>!|!<)[^\n])*+)!<", r"\1"),
+    # A face or "more than", which quotes nobody
+    ("\n>", r"\n>(?=[._]{1,3}[<>]|:[()DP\[]|=|\d[\d.]{0,5}+%)", r"\n\\>"),
+    # A reply on the last line, with only quoted lines above it, which would all be one quotation
+    ("\n>", r"\A((?:(?:>.*+)?\n)*+)(?<=[.!?\"”]\n)(?=\w.*+\s*+\Z)", r"\1\n"),
     # HTML is shown as typed
     ("<", r"\\?<", _LESS_THAN),
     # A table's rows need not agree in length
-    ("|", r"^(?=.*\|).*+\n(?=.*\|)(?=.*-)[ |:-]++$(?:\n(?=.*\|).*+)*+", "\n***\n"),
-    # A link to an account that shows its name; a link may have spaces in and before its address
-    ("/u", r"(?i)\[@?([\w-]{3,20})\]\((?:https?://[a-z.]{0,4}reddit\.com)?/u(?:ser)?/\1/?\)", r"u/\1"),
+    ("|", r"^(?=.*\|).*+\n(?=.*\|)(?=.*-)[ |:-]++$(?:\n(?=.*\|).*+)*+", f"\n\n{TABLE}\n\n"),
+    # An older spoiler, whose words are a link's tooltip
+    (' "', r'\[([^\[\]\n]{0,100}+)\]\([/#](?:s|spoiler) "([^"\n]{1,2000}+)"\)', r"\1 \2"),
+    # A link may have spaces in and before its address
     ("]", rf"\](?: ?\( ?https?://|\([/#]){_BRACKETED}\)", "](#)"),
     # Carets that mean something (10^6, x^n, ^_^), then superscripts
     ("^", r"\\\^|\^(?:(?<=\w\^)(?=\(?-?\d|[b-hj-z]\b)|(?<!\^\^)[_.-]*+\^(?![\w(^\[]))", _protect_carets),
@@ -35,9 +41,9 @@ _RULES: list[tuple[str, str, str | Callable[[re.Match[str]], str]]] = [
         lambda word: word[0].replace("*", _ASTERISK),
     ),
     # A heading needs no space, but "#1" is a number
-    ("#", r"^(#{1,6})(?=[^\s#\d])", r"\1 "),
+    ("\n#", r"(\n#{1,6})(?=[^\s#\d])", r"\1 "),
     # A year or a bare answer is not a list
-    (".", r"^(\d{3,}+|\d++(?=\. *$))\.", r"\1\\."),
+    (".", r"(\n(?:\d{3,}+|\d++(?=\. *$)))\.", r"\1\\."),
 ]
 _COMPILED = [(sign, re.compile(pattern, re.MULTILINE), replacement) for sign, pattern, replacement in _RULES]
 # Reddit closes emphasis beside any punctuation ("**TL;DR:**We"), where CommonMark leaves the marks.
@@ -46,6 +52,7 @@ _UNPAIRED_MARKS = re.compile(r"^(?:\*{2,}+|~~(?!~))|(?<=[.!?:])(?:\*{2,}+|~~)$")
 
 
 def to_commonmark(markdown: str) -> str:
+    markdown = "\n" + markdown  # A line break is much quicker to search for than the start of a line.
     for sign, pattern, replacement in _COMPILED:
         if sign in markdown:
             markdown = pattern.sub(replacement, markdown)

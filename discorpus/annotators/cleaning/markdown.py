@@ -1,14 +1,14 @@
 """Markdown rendered as paragraphs of the author's own words."""
 
 import re
+from enum import Enum
 from typing import Any
 
 import pyromark
 
-from discorpus.annotators.cleaning.dialect import finish, to_commonmark
+from discorpus.annotators.cleaning.dialect import TABLE, finish, to_commonmark
 
 _OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH
-_LEFT_OUT = frozenset({"BlockQuote", "CodeBlock", "Table", "Image"})
 _INLINE = frozenset({"Emphasis", "Strong", "Strikethrough", "Link", "Image"})
 _BLOCK_EDGE = "\0"
 _BREAKS = {"SoftBreak": " ", "HardBreak": "\n", "Rule": _BLOCK_EDGE}
@@ -19,36 +19,58 @@ _SIGN_OF_CODE = re.compile(r"[{}=]|\w\(|^ *(?:#|//|/\*|--|;;|\$ )", re.MULTILINE
 _SENTENCE_END = re.compile(r"[a-z][.!?](?!\S)")
 
 
-def render(markdown: str) -> list[str]:
-    """The paragraphs, headings and list items, without quoted blocks, code blocks, tables or images."""
-    return [finish(block) for block in _flatten(to_commonmark(markdown)).split(_BLOCK_EDGE) if block]
+class Gap(Enum):
+    """What was left out between two paragraphs."""
+
+    QUOTE = "quote"
+    CODE = "code"
+    TABLE = "table"
+    EDIT = "edit"
 
 
-def _flatten(commonmark: str, keep_indented_prose: bool = True) -> str:
+_LEFT_OUT = {"BlockQuote": Gap.QUOTE, "CodeBlock": Gap.CODE, "Table": Gap.TABLE, "Image": None}
+_LEFT_OUT_BUT_QUOTES = {tag: gap for tag, gap in _LEFT_OUT.items() if gap is not Gap.QUOTE}
+# Noncharacters, which `replace_invalid` has taken out, stand for the gaps in flattened text.
+_SIGNS = {Gap.TABLE: TABLE, Gap.QUOTE: "\ufdd4", Gap.CODE: "\ufdd5"}
+_GAPS = {sign: gap for gap, sign in _SIGNS.items()}
+
+
+def render(markdown: str, keep_quotes: bool = False) -> list[str | Gap]:
+    """The paragraphs, headings and list items, with a gap for each quotation, code block and table."""
+    flat = _flatten(to_commonmark(markdown), _LEFT_OUT_BUT_QUOTES if keep_quotes else _LEFT_OUT)
+    return [_GAPS.get(block) or finish(block) for block in flat.split(_BLOCK_EDGE) if block]
+
+
+def _flatten(commonmark: str, left_out: dict[str, Gap | None], keep_prose: bool = True) -> str:
     pieces: list[str] = []
     hidden: list[str] = []
-    left_out = 0  # how many blocks that are left out we are inside
+    depth = 0  # how many blocks that are left out we are inside
     indented = False
     event: Any
     for event in pyromark.events(commonmark, options=_OPTIONS):
         if isinstance(event, str):
-            if not left_out:
+            if not depth:
                 pieces.append(_BREAKS[event])
             continue
         ((kind, value),) = event.items()
         if kind not in ("Start", "End"):
-            (hidden if left_out else pieces).append(value)
+            (hidden if depth else pieces).append(value)
             continue
         tag = value if isinstance(value, str) else next(iter(value))
         if tag not in _INLINE:
             pieces.append(_BLOCK_EDGE)
-        if tag in _LEFT_OUT:
-            left_out += 1 if kind == "Start" else -1
-            if indented and not left_out and _is_prose(block := "".join(hidden)):
-                unindented = "\n".join(map(str.lstrip, block.split("\n")))
-                pieces.append(_flatten(unindented, keep_indented_prose=False))
-            indented = keep_indented_prose and left_out == 1 and value == {"CodeBlock": "Indented"}
-            hidden.clear()
+        if tag not in left_out:
+            continue
+        depth += 1 if kind == "Start" else -1
+        if depth:
+            indented = keep_prose and depth == 1 and value == {"CodeBlock": "Indented"}
+            continue
+        if indented and _is_prose(block := "".join(hidden)):
+            unindented = "\n".join(map(str.lstrip, block.split("\n")))
+            pieces.append(_flatten(unindented, left_out, keep_prose=False))
+        elif gap := left_out[tag]:
+            pieces += [_SIGNS[gap], _BLOCK_EDGE]
+        hidden.clear()
     return "".join(pieces)
 
 

@@ -1,62 +1,103 @@
-"""Bare URLs out; e-mail addresses, phone numbers and account names masked."""
+"""Masks for the names and addresses by which a stranger could reach a person."""
 
 import re
 
-# Each pattern can start only once in a run of its own characters, which keeps the time linear.
-_URL = re.compile(
-    r"""(?:https?://|ftp://|(?<![\w.@-])www\.)(?:[^\s<>()\[\]"“”]|\([^\s<>()]*+\))++"""
-    r"""|(?<![\w.@/-])(?:[a-z0-9-]++\.){1,4}(?:com|org|net|edu|gov|io|be|it|ly|uk)/[^\s<>()\[\]"“”]++""",
+from discorpus.annotators.cleaning.numbers import mask_numbers
+
+MASK = re.compile(r"\[(?:user|email|phone|ip|card|ssn|url)\]")
+
+# Each pattern can start only once in a run of its own characters, or is bounded, so the time is linear.
+_PROVIDER = r"(?:g|hot|proton|fast|google)mail"
+_EMAIL = re.compile(r"(?<![\w.+-])@?[\w.+-]++@(?:[\w-]++\.){1,8}[^\W\d_]{2,}")
+_DOT = r"(?:\s?[\[({<]\s?(?:dot|\.)\s?[\])}>]\s?|\s-?dot-?\s)"
+_SPELT_EMAIL = re.compile(
+    rf"""(?<![\w.+-])(?P<name>[\w.+-]{{1,64}}+(?:{_DOT}[\w+-]{{1,64}}+){{0,3}})
+    (?:\s?[\[({{<]\s?(?:at|@)\s?[\])}}>]\s?|@|\s-at-\s|(?P<plain>\sat\s|\s@\s?|@\s))
+    (?P<host>
+        (?:[\w-]{{1,64}}+(?:{_DOT}|\.|\s\.\s)){{1,4}}
+        (?:com|org|net|edu|gov|info|io|co|uk|ca|au|nz|ie|de|fr|nl|es|se|pl|br|ru|eu|ch|me|us|in|it)
+      | {_PROVIDER}
+    )\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_SIGN_OF_SPELT_EMAIL = re.compile(
+    r"[ \[({<-](?:at[\])}> -] ?[\w-]{1,64}+(?:\.\w| \. | ?\W ?dot)|at[\])}>]|at \w{1,6}mail)"
+)
+_MAIL_HOST = re.compile(rf"\bdot\b|[\[({{<]|{_PROVIDER}|^(?:yahoo|outlook|icloud|aol)\W", re.IGNORECASE)
+_MAIL_CUE = re.compile(r"mail|contact|reach|write to|message", re.IGNORECASE)
+# What stands before an ordinary "at", as in "look at example dot com".
+_ORDINARY_WORD = re.compile(
+    r"me|us|it|him|her|them|you|is|are|was|be|am|i|one|up|out|over|in|on|or|and|here|there|now|online|more"
+    r"|(?:look|work|job|account|address|e?-?mail|site|page|article|post|shop|ad|guy|folk|server|list|start)s?"
+    r"|found|available|free|sale|people|bought|sold|this|that|\w{3,}(?:ed|ing|ly)|[\d.]+",
     re.IGNORECASE,
 )
-_GAP = "\ufdd0"  # a noncharacter that marks where a URL stood
-_WRAPPED_GAP = re.compile(rf"[(\[<] ?{_GAP}[ ,{_GAP}]*+[)\]>]")
-_GAP_BEFORE_PUNCTUATION = re.compile(rf"([.,;:!?]?) ?{_GAP} ?([.,;:!?]+)(?!\S)")
-_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]++@(?:[\w-]++\.)+[^\W\d_]{2,}")
-_USER = re.compile(r"(?<![\w/])(?:/?[uU]/|/user/|/?r/u_)[A-Za-z0-9_-]{3,}|(?<=\w)/u/[A-Za-z0-9_-]{3,}")
-_SEVEN_DIGITS = re.compile(r"\d(?:[ .()-]{0,2}\d){6}")
-_PHONE = re.compile(
-    r"""(?=[+(0-9])(?<![\w$€£+/-])(?<!\d[.,])(?:
-        (?:\+?1[ .-]?)?(?:\(\d{3}\)[ .-]?|\d{3}[ .-])\d{3}[ .-]\d{4}   # North America
-      | \+\d(?:[ .()-]{0,2}\d){8,14}                                  # with a country code
-      | \(?0[1-9]\d{0,3}\)?[ -]\d{3,4}[ -]?\d{3,4}                    # with a trunk prefix
-    )(?![\w%]|[.,-]\d)""",
-    re.VERBOSE,
+
+_ACCOUNT = r"(?:\\?[_-]|[A-Za-z0-9]){3,}+"
+_USER = re.compile(
+    rf"(?<![\w/\\])(?:\\?/)?(?:[uU]\\?/|(?<=/)[uU]ser\\?/|r\\?/u\\?_){_ACCOUNT}|(?<=\w)/u/{_ACCOUNT}"
 )
-# Digits that could as well be an amount or a range, but for the words before them.
-_ANNOUNCED_PHONE = re.compile(
-    r"(\b(?:(?:call|text|reach|contact)(?: me| us| him| her| them)?(?: at| on)?|whatsapp|phone|tel"
-    r"|mobile|cell|(?:phone|my|his|her) number)(?: is)?[:. ]{1,3})"
-    r"(?:\d{3}[ .-]\d{4}|\d{10,12})(?![\w%]|[.,-]\d)",
+_PROFILE_HOST = r"(?:instagram|twitter|x|tiktok|facebook|snapchat|venmo|youtube)\.com|twitch\.tv|t\.me"
+_PROFILE_LINK = re.compile(
+    rf"\[@?(?:/?u/)?((?:\\?[\w.-]){{3,30}}+)\] ?\((?:https?://)?(?:\w{{1,4}}\.)?"
+    rf"(?:(?:reddit\.com)?/u(?:ser)?|{_PROFILE_HOST})/@?((?:\\?[\w.-]){{3,30}}+)/?(?:\?[^\s()]{{0,200}}+)?\)",
+    re.IGNORECASE,
+)
+_NOT_HANDLE = (
+    r"home|work|school|night|noon|midnight|least|all|everyone|here|the|you|me|op|mods?|ss\w{0,5}|hole"
+    r"|media|import|override|param|return|property|echo|see|gmail|hotmail|yahoo"
+)
+_HANDLE = re.compile(
+    rf"@(?<![\w@#$%&*¤\]]@)(?!(?:{_NOT_HANDLE})(?!\.?\w)|[\w.-]{{1,40}}\.(?:com|org|net|edu|gov)\b)"
+    r"(?=[a-z_]|\d++(?!(?:[kmg]?hz|[kmg]?bps|fps|rpm|mph|psi|lbs|[ap]m\w*|ish|mins?)\b)[a-z_]{3})"
+    r"(?:\\?\w){2,40}+(?:[.-]\w{1,30}+){0,4}+(?![@#$%&*])",
+    re.IGNORECASE,
+)
+_TAGGED = re.compile(
+    r"(?<![\w.&-])(?!(?:issue|bug|pr|ticket|order|case|item|no|ref|id|part|model|invoice|room|unit|apt|post"
+    r"|comic|xkcd|episode|number|error|build|serial|sku|flight|rule|box|store)s?#)"
+    r"(?!(?-i:[A-Z][a-z]++)#20[0-3]\d\b)(?=[\d._-]*+[^\W\d])\w[\w.-]{1,31}+#\d{4,5}(?![\w#]|[.,-]\d)",
+    re.IGNORECASE,
+)
+_SERVICES = ("snap", "insta", "discord", "telegram", "kik", "skype", "venmo", "psn", "gamertag", "tiktok")
+# Only a digit, a stop or an underscore tells "my Skype is jane_92" from "my Skype is broken".
+_ANNOUNCED_HANDLE = re.compile(
+    rf"(\b(?:{'|'.join(_SERVICES)})(?:chat|gram)?(?: (?:name|username|handle|id|tag))?(?: is:? |: ?))"
+    r"(?=[a-z]{2,30}+(?:[\d_]|\.(?!(?:com|org|net|exe)\b)(?-i:[a-z\d])))\w{2,32}+(?:\.\w{1,30}+)?",
     re.IGNORECASE,
 )
 
 
-def _gap(url: re.Match[str]) -> str:
-    """The punctuation after a URL belongs to the sentence."""
-    return _GAP + url[0][len(url[0].rstrip(".,;:!?")) :]
+def name_profiles(markdown: str) -> str:
+    """Turn a link that shows the name of the profile it leads to into a `u/` name, which `mask` will find."""
+    return _PROFILE_LINK.sub(_as_user, markdown) if "](" in markdown or "] (" in markdown else markdown
 
 
-def _close_gap(match: re.Match[str]) -> str:
-    before, after = match.groups()
-    return before if before and before in ".!?" else after
+def mask(line: str) -> str:
+    """Put a mask, such as `[email]` or `[user]`, in place of each contact."""
+    lowered = line.lower()
+    if "@" in line:
+        line = _EMAIL.sub("[email]", line)
+    if "@" in line or _SIGN_OF_SPELT_EMAIL.search(lowered):
+        line = _HANDLE.sub("[user]", _SPELT_EMAIL.sub(_spelt_email, line))
+    if "/" in line and ("u/" in lowered or "/u" in lowered or "u\\/" in lowered):
+        line = _USER.sub("[user]", line)
+    if "#" in line:
+        line = _TAGGED.sub("[user]", line)
+    if any(map(lowered.__contains__, _SERVICES)):
+        line = _ANNOUNCED_HANDLE.sub(r"\1[user]", line)
+    return mask_numbers(line)
 
 
-def remove_urls(text: str) -> str:
-    """Remove bare URLs, with the brackets that held nothing else."""
-    if "/" not in text and "www." not in text:
-        return text
-    text, found = _URL.subn(_gap, text)
-    if not found:
-        return text
-    return _GAP_BEFORE_PUNCTUATION.sub(_close_gap, _WRAPPED_GAP.sub(_GAP, text)).replace(_GAP, "")
+def _as_user(link: re.Match[str]) -> str:
+    shown, account = (name.replace("\\", "").lower() for name in link.groups())
+    return "u/name" if shown == account else link[0]
 
 
-def mask(text: str) -> str:
-    """Put `[email]`, `[user]` and `[phone]` in place of what identifies a person."""
-    if "@" in text:
-        text = _EMAIL.sub("[email]", text)
-    if "u/" in text or "U/" in text or "/user/" in text or "r/u_" in text:
-        text = _USER.sub("[user]", text)
-    if _SEVEN_DIGITS.search(text):
-        text = _ANNOUNCED_PHONE.sub(r"\1[phone]", _PHONE.sub("[phone]", text))
-    return text
+def _spelt_email(match: re.Match[str]) -> str:
+    if not match["plain"]:
+        return "[email]"
+    announced = _MAIL_CUE.search(match.string[max(0, match.start() - 30) : match.start()])
+    is_address = _MAIL_HOST.search(match["host"]) or (announced and not match["name"].isalpha())
+    is_address = is_address or (announced and "@" in match["plain"])
+    return "[email]" if is_address and not _ORDINARY_WORD.fullmatch(match["name"]) else match[0]

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from discorpus.annotators.cleaning.bots import is_bot
-from discorpus.annotators.cleaning.judgements import is_empty, is_foreign, is_removed, is_too_long
-from discorpus.annotators.cleaning.text import clean, clean_title
+from discorpus.annotators.cleaning.bots import has_bot_like_name, is_bot, template_key
+from discorpus.annotators.cleaning.edits import has_note
+from discorpus.annotators.cleaning.judgements import is_empty, is_too_long
+from discorpus.annotators.cleaning.language import is_foreign
+from discorpus.annotators.cleaning.notices import is_removed
+from discorpus.annotators.cleaning.text import clean_title, clean_with_gaps
 from discorpus.schemas.cleaning import Cleaning, Omission
 
 
@@ -16,7 +19,7 @@ class Verdict(NamedTuple):
     """Why the record is dropped, if it is."""
     omitted: Sequence[Omission] = ()
     template: int | None = None
-    """For an account with a bot-like name, an unsigned 64-bit key that texts of one pattern share."""
+    """For an account with a bot-like name, its `template_key`."""
 
 
 def judge(
@@ -29,14 +32,20 @@ def judge(
         return Verdict(None, "too_long")
     if is_removed(markdown):
         return Verdict(None, "removed")
-    text = clean(markdown)
+    text, omitted = clean_with_gaps(markdown, settings)
+    template = template_key(text) if has_bot_like_name(author) else None
     if bot or is_bot(author, markdown):
-        return Verdict(text, "bot")
+        return Verdict(text, "bot", omitted, template)
     if is_empty(text):
         return Verdict(None, "empty")
     if is_too_long(text):  # Masks can be longer than what they hide.
         return Verdict(None, "too_long")
-    return Verdict(text, "language" if is_foreign(text) else None)
+    if is_foreign(text):
+        return Verdict(text, "language", omitted, template)
+    unwanted = (settings.quotes == "drop" and any(gap.kind == "quote" for gap in omitted)) or (
+        settings.edits == "drop" and has_note(text)
+    )
+    return Verdict(text, "filtered" if unwanted else None, omitted, template)
 
 
 def published_title(title: str | None) -> str | None:

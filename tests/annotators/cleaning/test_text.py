@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from discorpus.annotators.cleaning import clean, clean_title, is_foreign
+from discorpus.annotators.cleaning import clean, clean_title, clean_with_gaps, is_foreign
+from discorpus.schemas.cleaning import Cleaning
 
 PROSE = "I went back to the shop the next morning, and the same woman was waiting for me at the door."
 RENDERED = [
@@ -26,8 +27,8 @@ RENDERED = [
     ("One.\n\n&#x200B;\n\n&nbsp;\n\nTwo.", "One.\n\nTwo."),
     ("<sarcasm>\nif a < b & c > d", "<sarcasm> if a < b & c > d"),
     ("[Read](https://a.org/x_(y)) [this] (http://a.org/?q=a b) ![gif](giphy|x)", "Read this"),
-    ("It is here (https://a.org/b), or at www.a.org.", "It is here, or at."),
-    ("Look <https://a.org> at imgur.com/abc now", "Look at now"),
+    ("It is here (https://a.org/b), or at www.a.org.", "It is here ([url]), or at [url]."),
+    ("Look <https://a.org> at imgur.com/abc now", "Look [url] at [url] now"),
     ("[https://a.org](https://a.org)", ""),
     ("Ask /u/some\\_one, u/other-1 or [Third](/u/third) in r/help", "Ask [user], [user] or [user] in r/help"),
     ("Mail a.b+c@mail.example.org.", "Mail [email]."),
@@ -37,7 +38,24 @@ RENDERED = [
     ("a\x00b\x1bc\ud83d", "a b c\ufffd"),
     ("Text.\n\n**EDIT:** typo\n\nEdit 2 - thanks", "Text."),
     ("It works. Edit: typo", "It works."),
-    ("It works well.\n\nEdit:\n\nIt does not.", "It works well."),
+    ("It works well.\n\nEdit:\n\nIt does not.", None),
+    ("It works well.\n\nEdit:\n\nThanks for the gold!", "It works well."),
+    ("Soon.\n\nETA: 5 minutes", None),
+    ("Soon.\n\nETA: fixed some typos", "Soon."),
+    ("He is right.\n\nEdit: Thanks, I was wrong.", None),
+    ("Which?\n\nEdit: the answer is gold", None),
+    ("So. Edit: typo. Edit 2: It failed.", "So.\n\nEdit 2: It failed."),
+    ("So.\n\nEDIT: Wow, I didn't expect this to blow up! Thanks to Ann for the link.", "So."),
+    ("It is long. https://a.org/b Then it ends. (https://a.org)", "It is long. Then it ends."),
+    ("It is long. https://a.org/b is shorter.", "It is long. [url] is shorter."),
+    ("Some do, e.g. https://a.org/b", "Some do, e.g. [url]"),
+    ("Source: https://a.org/b\n\n* https://a.org/c, https://a.org/d", "Source: [url]"),
+    ("Read it at\n\nhttps://a.org/b\n\nand decide.", "Read it at\n\n[url]\n\nand decide."),
+    ("ASP.NET/C# and node.js/Go, I did.it/they", None),
+    (">.< Sorry.", None),
+    ("> Is it faster?\nhardly at all", "hardly at all"),
+    ("> It was\nwrapped.\n\nMine.", "Mine."),
+    ('[Book 5](#s "He dies") is sad.', "Book 5 He dies is sad."),
     ("Edit: solved\n\nThe post.", None),
     ("Start.\n\nEdit: a note\n\nThe rest of the post.", None),
     ("Start.\n\nEdit the file and try again.", None),
@@ -51,17 +69,43 @@ def test_escaped_and_unescaped_dumps_render_alike(markdown, expected):
     assert clean(html.escape(markdown, quote=False)) == expected
 
 
-def test_a_long_note_below_a_whole_post_goes_but_the_summary_stays():
-    post = "\n\n".join([PROSE] * 5)
-    assert clean(f"{post}\n\nEdit: Wow!\n\nThank you all.\n\nTL;DR: a shop") == f"{post}\n\nTL;DR: a shop"
+def test_an_aside_takes_nothing_with_it():
+    assert clean(f"{PROSE}\n\nEdit: thanks!\n\n{PROSE}") == f"{PROSE}\n\n{PROSE}"
+
+
+GAPS = "> Q1\n\n> Q2\n\nOne 👍.\n\n```\nx\n```\n\na|b\n-|-\n1|2\n\n> Q3\n\nTwo.\n\nEdit: typo"
+
+
+def test_gaps_are_marked_where_the_text_resumes():
+    assert clean_with_gaps(GAPS) == (
+        "One 👍.\n\nTwo.",
+        [(0, "quote"), (8, "code"), (8, "table"), (8, "quote"), (12, "edit")],
+    )
+
+
+def test_quotes_and_asides_can_be_kept():
+    assert clean_with_gaps(GAPS, Cleaning(quotes="keep", edits="keep")) == (
+        "Q1\n\nQ2\n\nOne 👍.\n\nQ3\n\nTwo.\n\nEdit: typo",
+        [(16, "code"), (16, "table")],
+    )
 
 
 def test_titles_are_masked_but_not_rendered():
     title = "Q&amp;A: 2*3*4 &gt; #1,\n says /u/someone (a@example.org) https://a.org R&notes"
-    assert clean_title(title) == "Q&A: 2*3*4 > #1, says [user] ([email]) R&notes"
+    assert clean_title(title) == "Q&A: 2*3*4 > #1, says [user] ([email]) [url] R&notes"
 
 
-PIECES = [*"*_~^#>|-[]()<&\\`! \n\ta1.", "\n\n", "    ", "&#1;", "&#xFDD0;", "http://", "Edit:", "u/"]
+PIECES = [
+    *"*_~^#>|-[]()<&\\`! \n\ta1.",
+    "\n\n",
+    "    ",
+    "&#1;",
+    "&#xFDD0;",
+    "http://",
+    "Edit:",
+    " typo",
+    "u/",
+]
 ANY_CHARACTER = st.characters(exclude_categories=())
 
 
@@ -72,7 +116,9 @@ def test_any_input_gives_tidy_valid_text(markdown):
         assert "  " not in text
         assert "\n\n\n" not in text
         assert not {"Cc", "Cs"} & {unicodedata.category(character) for character in text.replace("\n", "")}
-        assert is_foreign(text) in (True, False)  # CLD2 raises on characters that it thinks invalid
+        assert is_foreign(text) in (True, False)
+    text, omitted = clean_with_gaps(markdown)
+    assert all(at in (0, len(text)) or text[at - 2 : at] == "\n\n" for at, _ in omitted)
 
 
 @pytest.mark.parametrize("opening", ["> ", "- ", "[", "^(", "*a "])
