@@ -19,12 +19,16 @@ _NOTE = re.compile(
 
 _LONGEST_ASIDE = 200  # characters
 _WORD = re.compile(r"\w+(?:'\w+)?")
-_THANKED = re.compile(r"(?:(?<=thanks)|(?<=thank you)),?(?: to)? (?:\[user\]|\S+(?= for\b))")
+_CLAUSE_END = re.compile(r"[.,;:!()–—]| -|\n")
+# A clause about one of these may have one word of any kind, such as a name, unless that word takes a side.
+_SURE_TOPIC = re.compile(r"\b(?:thank|thx|typo|(?:mis)?spell|gramm|format|punctuation|autocorrect)")
+_TAKES_A_SIDE = re.compile(r"not?|never|\w+n't|but|wrong|right|true|false|view|mind|\w*agree|work\w*|solved")
+_INABILITY = re.compile(r"\b(?:can'?t|cannot|suck at) (?=spell|format|gramm)")
 _SURPRISE = re.compile(
     r"\b(?:did ?n[o']?t|was ?n[o']?t|never) expect(?:ed|ing)?|\b(?:blew|blow|blown) up|front ?page"
 )
-# An aside has one of these words, and none that is missing from both lists. A word too many keeps a note,
-# which does little harm, so the lists leave out all that could state a view: "not", "but", "wrong", "right".
+# An aside names one of these topics, and is otherwise made of fillers. Keeping an aside does little harm and
+# losing an argument does much, so the lists leave out all that could state a view.
 _TOPICS = """
     thanks thank thx ty typo typos spelling spellings spelled spelt misspelled misspelling spell sp grammar
     grammer grammatical punctuation capitalization capitalisation format formatting formating formatted
@@ -39,6 +43,7 @@ _FILLERS = """
     fix fixed fixes fixing correct corrected correcting correction corrections add added adding removed
     changed changes edited edit edits cleaned updated forgot missed missing accidentally accidently dropped
     minor small little slight quick extra broken bad stupid dumb error errors mistake mistakes check hard
+    issue issues fail failed post text wall user obligatory ah
     line breaks structure stuff things etc mobile phone sorry apologies oops whoops damn
     wow woah whoa holy crap shit cow oh omg lol haha ok okay well rip p d
     everyone everybody guys gals folks people reddit stranger strangers anonymous whoever who kind kindly
@@ -82,6 +87,14 @@ def is_aside(remark: str) -> bool:
     if len(remark) > _LONGEST_ASIDE or remark.rstrip().endswith(":") or "?" in remark:
         return False
     remark = remark.lower().replace("’", "'").replace("tl;dr", "tldr")
-    remark = _SURPRISE.sub("surprise", _THANKED.sub("", remark))
-    words = set(_WORD.findall(remark))
-    return words <= _ASIDE_WORDS and not words.isdisjoint(_TOPIC_WORDS) and not _CLAIM.search(remark)
+    remark = _SURPRISE.sub("surprise", _INABILITY.sub("", remark))
+    if _TOPIC_WORDS.isdisjoint(_WORD.findall(remark)) or _CLAIM.search(remark):
+        return False
+    return all(map(_says_nothing, _CLAUSE_END.split(remark)))
+
+
+def _says_nothing(clause: str) -> bool:
+    others = [word for word in _WORD.findall(clause) if word not in _ASIDE_WORDS]
+    if len(others) == 1 and _SURE_TOPIC.search(clause):
+        return not _TAKES_A_SIDE.fullmatch(others[0])
+    return not others

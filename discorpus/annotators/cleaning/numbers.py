@@ -36,7 +36,8 @@ _IPV6 = re.compile(r"(?<![\w:])(?=(?::{0,2}[\da-f]{1,4}\b){3})[\da-f:]{6,38}[\da
 _CUE_CHARACTERS = 40
 _PHONE_CUE = re.compile(
     r"\b(?:(?:call|text|ring|dial|reach|contact|whatsapp)s?(?: me| us| him| her| them)?(?: now)?"
-    r"(?: at| on| from)?|phone|tel|fax|mobile|cell|(?:phone|cell|mobile|my|his|her) (?:number|#))(?: is)?[:. ]{1,3}$"
+    r"(?: at| on| from)?|phone|tel|fax|mobile|cell"
+    r"|(?:phone|cell|mobile|my|his|her) (?:number|#))(?: is)?[:. ]{1,3}$"
 )
 _CARD_CUE = re.compile(r"\b(?:card|visa|mastercard|amex|cc)\b")
 _SSN_CUE = re.compile(r"\b(?:ssn|ss ?#|social(?: security)?(?: number| no| ?#| is))\W*(?:is |was )?$")
