@@ -24,7 +24,9 @@ from discorpus.pipelines.posts.selection.frames import Frames, Grouper
 from discorpus.pipelines.posts.selection.funnel import Funnel
 from discorpus.pipelines.posts.shards.layout import plan_shards
 from discorpus.pipelines.posts.shards.writing import ColumnStore, stage_shards
+from discorpus.pipelines.posts.showing import draw
 from discorpus.pipelines.recipe import Recipe
+from discorpus.pipelines.sources import describe
 from discorpus.pipelines.storage.publishing import is_current, publish
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
@@ -85,8 +87,8 @@ class Build:
         from_format_1 = self.previous is not None and self.previous.manifest.format_version == 1
         return read_and_clean(self.sources, self.store, self.workers, self.workspace.scratch(), from_format_1)
 
-    def select(self, records: Records, allow_shrink: bool) -> Selection:
-        funnel = Funnel(records.dropped, self.extensions.filters)
+    def select(self, records: Records, allow_shrink: bool, show: int = 0) -> Selection:
+        funnel = Funnel(records.dropped, self.extensions.filters, show)
         grouper = Grouper(self.workspace.scratch(), records.count)
         if not records.count:
             raise self._nothing_left(funnel)
@@ -153,16 +155,16 @@ class Build:
         self.history.note_releases(self.workers)
         return release
 
-    def rehearse(self, allow_shrink: bool) -> BuildPlan:
+    def rehearse(self, allow_shrink: bool, show: int) -> BuildPlan:
         """Go as far as annotation, then take back what that stored."""
-        if not self.is_needed:
+        if not self.is_needed and not show:
             return BuildPlan(is_needed=False)
         stored, start = self.store.files(), time.perf_counter()
         try:
-            selection = self.select(self.clean(), allow_shrink)
+            selection = self.select(self.clean(), allow_shrink, show)
             records, backlog = selection.records, selection.backlog
             return BuildPlan(
-                is_needed=True,
+                is_needed=self.is_needed,
                 sources=len(self.sources),
                 new_sources=records.sources_read,
                 records=records.count,
@@ -171,6 +173,10 @@ class Build:
                 reused=backlog.reused,
                 seconds=time.perf_counter() - start + backlog.estimate_seconds(self.workers),
                 workers=self.workers.count,
+                understood=describe(records.layouts),
+                shown=draw(show, selection.candidates, selection.funnel, records, self.store, self.workers)
+                if show
+                else [],
             )
         finally:
             self.store.keep_only(stored | set(self.workspace.private.glob("rejects/*.jsonl")))

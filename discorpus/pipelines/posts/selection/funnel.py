@@ -1,5 +1,6 @@
 """Counting the records that are dropped, and keeping some of each kind to look at."""
 
+import random
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,10 +17,26 @@ EXAMPLES_FILE = "rejects/dropped.parquet"
 _EXAMPLES = 100
 
 
+class Sample:
+    """A random few of the addresses that it is given, in a random order."""
+
+    def __init__(self, size: int) -> None:
+        self.addresses: list[int] = []
+        self._size, self._seed = size, random.getrandbits(32)
+
+    def add(self, addresses: pl.Series) -> None:
+        if self._size:
+            seen = pl.DataFrame({"at": pl.Series(self.addresses, dtype=pl.Int64).append(addresses)})
+            self.addresses = seen.sort(pl.col("at").hash(self._seed)).head(self._size)["at"].to_list()
+
+
 class Funnel:
-    def __init__(self, dropped: dict[str, int], further_reasons: Iterable[str] = ()) -> None:
+    def __init__(
+        self, dropped: dict[str, int], further_reasons: Iterable[str] = (), sampled: int = 0
+    ) -> None:
         self._dropped = Counter(dropped)
         self._examples: dict[str, list[int]] = {reason: [] for reason in (*REASONS, *further_reasons)}
+        self.samples = {reason: Sample(sampled) for reason in self._examples}
 
     @property
     def dropped(self) -> dict[str, int]:
@@ -31,6 +48,7 @@ class Funnel:
         gone = frame["at"].filter(meets)
         self._dropped[reason] += len(gone)
         self._examples[reason] = sorted([*self._examples[reason], *gone.bottom_k(_EXAMPLES)])[:_EXAMPLES]
+        self.samples[reason].add(gone)
         return frame.filter(~meets) if len(gone) else frame
 
     def write_examples(self, parts: list[Path], private: Path) -> None:
