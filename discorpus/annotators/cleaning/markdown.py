@@ -13,9 +13,12 @@ _INLINE = frozenset({"Emphasis", "Strong", "Strikethrough", "Link", "Image"})
 _BLOCK_EDGE = "\0"
 _BREAKS = {"SoftBreak": " ", "HardBreak": "\n", "Rule": _BLOCK_EDGE}
 
-_MIN_PROSE_WORDS = 15
-_WORD = re.compile(r"[(\"“'*]*+[^\W\d_]++(?:['’-][^\W\d_]++)*+[.,;:!?)\"”'*]*+")
-_SIGN_OF_CODE = re.compile(r"[{}=]|\w\(|^ *(?:#|//|/\*|--|;;|\$ )", re.MULTILINE)
+_MIN_PROSE_WORDS = 2
+_WORD = re.compile(r"[(\"“‘'*]*+[^\W\d_]++(?:['’-][^\W\d_]++)*+[.,;:!?)\"”’'*]*+")
+_SIGN_OF_CODE = re.compile(
+    r"[{}|]|(?<!\w)=|=(?!\w)|\w\(|;$|\w {4,}+\S|^ *(?:#|//|/\*|--|;;|\$ )", re.MULTILINE
+)
+_SENTENCE_START = re.compile(r"[^a-zA-Z]{0,12}+(?:[A-Z][a-z'’]++\b(?!:)|I\b|A [a-z])")
 _SENTENCE_END = re.compile(r"[a-z][.!?](?!\S)")
 
 
@@ -75,11 +78,11 @@ def _flatten(commonmark: str, left_out: dict[str, Gap | None], keep_prose: bool 
 
 
 def _is_prose(block: str) -> bool:
-    """Whether a code block is really a paragraph, indented as in print."""
-    words = block.split()
+    """Whether an indented block is really a paragraph, indented as in print or by accident."""
+    words = [word for word in block.split() if "://" not in word and any(map(str.isalpha, word))]
     return (
         len(words) >= _MIN_PROSE_WORDS
         and not _SIGN_OF_CODE.search(block)
-        and _SENTENCE_END.search(block) is not None
-        and sum(_WORD.fullmatch(word) is not None for word in words) >= 0.85 * len(words)
+        and bool(_SENTENCE_START.match(block) or _SENTENCE_END.search(block))
+        and sum(_WORD.fullmatch(word) is not None for word in words) >= 0.8 * len(words)
     )

@@ -23,6 +23,9 @@ _SPELT_EMAIL = re.compile(
 _SIGN_OF_SPELT_EMAIL = re.compile(
     r"[ \[({<-](?:at[\])}> -] ?[\w-]{1,64}+(?:\.\w| \. | ?\W ?dot)|at[\])}>]|at \w{1,6}mail)"
 )
+_HYPHENATED_EMAIL = re.compile(
+    r"(?<![\w.+-])[\w.+-]{1,64}?[_-]at[_-]\w{1,40}[_-]dot[_-][\w-]++", re.IGNORECASE
+)
 _MAIL_HOST = re.compile(rf"\bdot\b|[\[({{<]|{_PROVIDER}|^(?:yahoo|outlook|icloud|aol)\W", re.IGNORECASE)
 _MAIL_CUE = re.compile(r"mail|contact|reach|write to|message", re.IGNORECASE)
 # What stands before an ordinary "at", as in "look at example dot com".
@@ -80,6 +83,8 @@ def mask(line: str) -> str:
         line = _EMAIL.sub("[email]", line)
     if "@" in line or _SIGN_OF_SPELT_EMAIL.search(lowered):
         line = _HANDLE.sub("[user]", _SPELT_EMAIL.sub(_spelt_email, line))
+    if "-dot-" in lowered or "_dot_" in lowered:
+        line = _HYPHENATED_EMAIL.sub("[email]", line)
     if "/" in line and ("u/" in lowered or "/u" in lowered or "u\\/" in lowered):
         line = _USER.sub("[user]", line)
     if "#" in line:

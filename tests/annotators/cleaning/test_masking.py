@@ -25,7 +25,12 @@ CONTACTS = {
     "[email]": [
         *["jane (at) example (dot) co (dot) uk", "jane[at]example.com", "jane AT example DOT org"],
         *["jane dot doe at gmail dot com", "jane92 at gmail.com", "jane @ gmail . com", "jane@gmail"],
-        *["jane@example dot com", "jane{at}example{dot}net", "@jane@example.social"],
+        *[
+            "jane@example dot com",
+            "jane.doe-at-example-dot-com",
+            "jane{at}example{dot}net",
+            "@jane@example.social",
+        ],
     ],
     "[user]": [
         *["@jane", "@jane.doe_92", "@50jane", "jane#1234", "Jane.Doe_9#0042", "U/jane", "/user/jane"],
