@@ -44,12 +44,16 @@ def plan(
     config: str | Path | Recipe | None = None,
     *,
     allow_shrink: bool = False,
+    show: int = 0,
     **settings: Any,
 ) -> "BuildPlan":
-    """What `build` would do with the same arguments, and about how long it would take."""
+    """What `build` would do with the same arguments, and about how long it would take.
+
+    `show` draws that many kept and that many dropped records into the plan's `shown`.
+    """
     recipe = load_recipe(config, sources=sources or None, out=out, **settings)
     with _flows(recipe) as flows:
-        return flows.plan_corpus(recipe, allow_shrink)
+        return flows.plan_corpus(recipe, allow_shrink, show)
 
 
 @contextmanager

@@ -32,10 +32,13 @@ def build_corpus(recipe: Recipe, allow_shrink: bool = False) -> BuildResult:
         if is_new := build.is_needed:
             if not allow_shrink:
                 refuse_to_shrink(build.previous, [source.entry for source in build.sources])
-            selection = build.select(build.clean(), allow_shrink)
+            records = build.clean()
+            build.forget_copies(records)
+            selection = build.select(records, allow_shrink)
             build.annotate(selection)
             build.write_and_publish(selection)
-            understood = describe(selection.records.layouts)
+            finish_forgetting(workspace)
+            understood = describe(records.layouts)
         corpus = open_corpus(workspace.root)
     announce(corpus, is_new)
     return BuildResult(corpus, is_new, time.perf_counter() - start, workspace.private / "rejects", understood)

@@ -14,6 +14,7 @@ from discorpus.pipelines.orchestration.tasks import Workers
 from discorpus.pipelines.posts.annotation.cache import AnnotationCache, Backlog, look_up
 from discorpus.pipelines.posts.annotation.worker import Models
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
+from discorpus.pipelines.posts.forgetting.sweep import forget_new_finds
 from discorpus.pipelines.posts.history import History
 from discorpus.pipelines.posts.records.collection import Records, collect, read_and_clean, record_store
 from discorpus.pipelines.posts.records.ids import remember_scopes
@@ -86,6 +87,11 @@ class Build:
         self.history.note_releases(self.workers)
         from_format_1 = self.previous is not None and self.previous.manifest.format_version == 1
         return read_and_clean(self.sources, self.store, self.workers, self.workspace.scratch(), from_format_1)
+
+    def forget_copies(self, records: Records) -> None:
+        """New sources can hold forgotten posts, whose copies must go too, from earlier releases as well."""
+        if forget_new_finds(self.workspace, records.parts):
+            self.previous = self.workspace.latest("posts")
 
     def select(self, records: Records, allow_shrink: bool, show: int = 0) -> Selection:
         funnel = Funnel(records.dropped, self.extensions.filters, show)

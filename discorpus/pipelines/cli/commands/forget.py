@@ -15,10 +15,15 @@ def forget(
         list[str] | None,
         Option("--id", metavar="ID", help="A post (t3_abc), a comment (t1_abc) or its link."),
     ] = None,
-    authors: Annotated[list[str] | None, Option("--author", metavar="NAME", help="An account.")] = None,
+    authors: Annotated[
+        list[str] | None, Option("--author", metavar="NAME", help="An account, or its profile's link.")
+    ] = None,
     subreddits: Annotated[
         list[str] | None, Option("--subreddit", metavar="NAME", help="A subreddit.")
     ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Say what would be removed and why, and change nothing.")
+    ] = False,
 ) -> None:
     """Remove posts from every release and cache, and keep them out of later builds.
 
@@ -26,4 +31,4 @@ def forget(
     """
     from discorpus.pipelines.posts.forgetting import request
 
-    print(request.forget(folder, ids or (), authors or (), subreddits or ()))
+    print(request.forget(folder, ids or (), authors or (), subreddits or (), dry_run=dry_run))

@@ -7,6 +7,7 @@ from pathlib import Path
 from discorpus.pipelines.orchestration.memory import reading_memory
 from discorpus.pipelines.orchestration.progress import progress_bar
 from discorpus.pipelines.orchestration.tasks import Workers
+from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.records.cleaning import CleanJob, clean_part
 from discorpus.pipelines.posts.records.ids import Scope, recall_scopes, settle_scopes
 from discorpus.pipelines.posts.records.reading import ReadJob, read_source
@@ -81,7 +82,9 @@ def collect(recipe: Recipe, workspace: Workspace, step_sources: list[Source]) ->
             for each in sources
         ]
     stamps = [[stamp(file) for file in source.files] for source in sources]
-    entries = identify(workspace, [(encodable(Path(each.name).name), each.files) for each in sources])
+    forgotten, salt = ForgetList.load(workspace.private), workspace.salt()
+    names = [forgotten.screen_name(encodable(Path(each.name).name), salt) for each in sources]
+    entries = identify(workspace, [(name, each.files) for name, each in zip(names, sources, strict=True)])
     scopes = recall_scopes(workspace.private, sources, entries)
     return [Collected(*each) for each in zip(sources, entries, stamps, scopes, strict=True)]
 
