@@ -114,7 +114,7 @@ def revealing() -> Iterator[None]:
         error = withheld.error or withheld
     finally:
         _is_awaited.reset(token)
-    raise error
+    raise error from error.__cause__
 
 
 def _is_from_system(error: BaseException) -> bool:

@@ -80,7 +80,7 @@ def test_an_author_stays_out_and_the_runs_that_saw_them_are_listed(build, cli, t
 
 def test_a_post_is_forgotten_after_its_source_has_gone(build, tmp_path):
     build([TARGET])
-    build(threads(1))
+    build(threads(1), allow_shrink=True)
     assert forget(tmp_path / "out", subreddits="hidden").rows == {"0001": 1}
     emptied = Workspace(tmp_path / "out").release("1")
     assert (emptied.frame().height, list(find_damage([emptied]))) == (0, [])
