@@ -2,6 +2,7 @@ import pytest
 
 from discorpus.pipelines.orchestration.pool import WorkerPool, current_pool
 from discorpus.pipelines.posts import api
+from tests.pipelines.posts import quick
 from tests.pipelines.posts.made_up import write
 
 
@@ -31,3 +32,9 @@ def build(tmp_path, pools):
             current_pool.reset(token)
 
     return run
+
+
+@pytest.fixture
+def quick_build(tmp_path, monkeypatch):
+    """Like `build`, but in this process, with a stand-in for the parser and without Prefect."""
+    return quick.builder(tmp_path, monkeypatch)
