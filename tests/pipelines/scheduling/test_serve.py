@@ -23,7 +23,9 @@ def serving(recipe, port):
     options = {
         "stdout": subprocess.PIPE,
         "text": True,
-        "env": os.environ | {"XDG_CACHE_HOME": str(recipe.parent)},
+        "env": os.environ
+        | dict.fromkeys(("XDG_CACHE_HOME", "XDG_STATE_HOME"), str(recipe.parent))
+        | {"ALL_PROXY": f"socks4://127.0.0.1:{free_port()}"},
     }
     with running("discorpus", "serve", recipe, "--port", port, **options) as command:
         assert "Refreshing" in command.stdout.readline()
@@ -56,6 +58,8 @@ def test_serve_is_private_leaves_nothing_behind_and_recovers_from_a_kill(tmp_pat
             assert "Prefect" in stranger.get("/").text
             assert stranger.post("/api/flow_runs/filter").status_code == 401
         assert (tmp_path / "out/private/prefect").stat().st_mode & 0o077 == 0
+        assert not list((tmp_path / "out").rglob("*.db*"))
+        assert {file.suffix for file in (tmp_path / "discorpus/serve").iterdir()} == {".db", ".db-wal"}
         assert (
             server.client.get(f"{server.url}/admin/settings").json()["server"]["analytics_enabled"] is False
         )
