@@ -12,7 +12,7 @@ from discorpus.annotators.cleaning.text import clean, clean_title, clean_with_ga
 from discorpus.annotators.cleaning.verdict import Verdict, judge, published_title
 
 # Raise it whenever a text or a judgement can come out differently: stored results are keyed by it.
-CLEANING_VERSION = "6"
+CLEANING_VERSION = "7"
 
 __all__ = [
     "CLEANING_VERSION",

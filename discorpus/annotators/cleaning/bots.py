@@ -66,7 +66,9 @@ def is_bot(author: str | None, markdown: str) -> bool:
 
 def has_bot_like_name(author: str | None) -> bool:
     """Many people have one too, so it is only a reason to look closer."""
-    return bool(author and _BOT_LIKE_NAME.search(author[:100]))
+    name = (author or "")[:100]
+    lowered = name.lower()
+    return ("bot" in lowered or "auto" in lowered) and bool(_BOT_LIKE_NAME.search(name))
 
 
 def template_key(text: str) -> int | None:

@@ -10,7 +10,8 @@ from discorpus.annotators.cleaning.masking import MASK
 _ENGLISH_WORDS = """
     the and you your that this with have it what they are not because than would just like from she why but
     if or his about there how who when were been can should could does did their them our some don't it's i'm
-    that's you're
+    that's you're doesn't isn't can't didn't i've know think people good really more only very which out get
+    much any other these those into thanks right same still never always something make
 """
 _ENGLISH = frozenset(_ENGLISH_WORDS.split())
 _WORD = re.compile(r"(?<![\w/])[^\W\d_]++(?!/)")

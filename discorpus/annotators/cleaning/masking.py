@@ -21,7 +21,7 @@ _SPELT_EMAIL = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _SIGN_OF_SPELT_EMAIL = re.compile(
-    r"[ \[({<-](?:at[\])}> -] ?[\w-]{1,64}+(?:\.\w| \. | ?\W ?dot)|at[\])}>]|at \w{1,6}mail)"
+    r"at(?<=[ \[({<-]at)(?: ?[\])}>]|-? (?:[\w-]{1,64}+(?:\.\w| \. | ?\W ?dot)|\w{1,6}mail))"
 )
 _HYPHENATED_EMAIL = re.compile(
     r"(?<![\w.+-])[\w.+-]{1,64}?[_-]at[_-]\w{1,40}[_-]dot[_-][\w-]++", re.IGNORECASE
@@ -83,13 +83,13 @@ def mask(line: str) -> str:
         line = _EMAIL.sub("[email]", line)
     if "@" in line or _SIGN_OF_SPELT_EMAIL.search(lowered):
         line = _HANDLE.sub("[user]", _SPELT_EMAIL.sub(_spelt_email, line))
-    if "-dot-" in lowered or "_dot_" in lowered:
+    if "dot" in lowered:
         line = _HYPHENATED_EMAIL.sub("[email]", line)
     if "/" in line and ("u/" in lowered or "/u" in lowered or "u\\/" in lowered):
         line = _USER.sub("[user]", line)
     if "#" in line:
         line = _TAGGED.sub("[user]", line)
-    if any(map(lowered.__contains__, _SERVICES)):
+    if (" is" in line or ":" in line) and any(map(lowered.__contains__, _SERVICES)):
         line = _ANNOUNCED_HANDLE.sub(r"\1[user]", line)
     return mask_numbers(line)
 

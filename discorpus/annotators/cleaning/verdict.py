@@ -28,6 +28,8 @@ def judge(
     """Clean a post or comment. `removed` and `bot` are what the source itself says of it."""
     if removed:
         return Verdict(None, "removed")
+    if not markdown:
+        return Verdict(None, "empty")
     if is_too_long(markdown):
         return Verdict(None, "too_long")
     if is_removed(markdown):

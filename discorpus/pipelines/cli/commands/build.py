@@ -1,9 +1,11 @@
 """`discorpus build`."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from discorpus.pipelines.cli.app import app
 from discorpus.pipelines.cli.options import DEVICE, PARSER, AllowShrink, Out
@@ -32,11 +34,19 @@ def build(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Say what would be done, and about how long it would take.")
     ] = False,
+    show: Annotated[
+        int,
+        Option(
+            min=0, metavar="N", show_default=False, help="With --dry-run: print N kept and N dropped records."
+        ),
+    ] = 0,
 ) -> None:
     """Build or refresh a corpus of posts with RST trees and keyphrases."""
+    if show and not dry_run:
+        raise BadParameter("it needs --dry-run.", param_hint="--show")
     from discorpus.pipelines.posts import api
 
-    run = api.plan if dry_run else api.build
+    run: Callable[..., object] = partial(api.plan, show=show) if dry_run else api.build
     models = {"parser": parser, "tagger": tagger, "device": device}
     print(
         run(sources, out, config, allow_shrink=allow_shrink, workers=workers, shard_rows=shard_rows, **models)
