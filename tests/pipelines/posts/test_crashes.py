@@ -1,55 +1,49 @@
-"""Real commands, killed at seeded moments. DISCORPUS_KILL_ROUNDS=50 runs the long form."""
+"""Real commands, killed at seeded moments. DISCORPUS_KILL_ROUNDS=48 runs the long form."""
 
 import os
-import random
 import shutil
 import signal
 import subprocess
 import sys
-import time
 from contextlib import suppress
+from itertools import cycle
 
 import psutil
 import pytest
 
+from discorpus.pipelines.orchestration.server import prefect_server
 from discorpus.pipelines.posts.forgetting.request import forget
 from discorpus.pipelines.storage.history.upkeep import find_damage
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
+from tests.pipelines.orchestration.processes import is_gone, wait_until
 from tests.pipelines.posts.hanging import hung_process
 from tests.pipelines.posts.made_up import DAY, JANUARY, dropped, post, rows, threads, write
 
-ROUNDS = int(os.environ.get("DISCORPUS_KILL_ROUNDS", 4))
-# Each phase begins when its pattern gains a match, and is killed up to so many seconds later.
+ROUNDS = int(os.environ.get("DISCORPUS_KILL_ROUNDS", 6))
+CACHE = "private/annotations/*/*/*.parquet"
+# What a command that was killed inside each phase leaves behind, and a finished one does not.
 PHASES = {
-    "annotate": ("private/annotations/*/*/*.parquet", 0.3),
-    "forget": ("private/forgetting.json", 0.25),
-    "publish": ("private/scratch/*/manifest.json", 0.02),
-    "revise": ("releases/.*.revised", 0.01),
-    "read": ("private/scratch/*", 0.5),
-    "write": ("private/scratch/*/train/*.parquet", 0.05),
+    "read": ["private/scratch/*/[0-9a-f]*"],
+    "annotate": ["private/scratch/*/*/*.arrow"],
+    "write": ["private/scratch/*/train/*.parquet"],
+    "publish": ["private/scratch/*/manifest.json", "private/publishing.json"],
+    "forget": ["private/forgetting.json"],
+    "revise": ["releases/.*.revised"],
 }
 WITH_A_HANGING_JOB = """
 from discorpus.pipelines.cli.main import main
 from discorpus.pipelines.posts.annotation import cache
+from tests.pipelines.orchestration.processes import is_gone, wait_until
 from tests.pipelines.posts.hanging import hanging_once
 cache.annotate_texts = hanging_once({link!r}, {after_files})
 main()
 """
 
 
-def start(*arguments, program=("-m", "discorpus"), **options):
+def start(*arguments, program, **options):
     command = [sys.executable, *program, *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options)
-
-
-def wait_for_more(root, pattern, process):
-    before = set(root.glob(pattern))
-    while process.poll() is None:
-        with suppress(FileNotFoundError):  # Scratch folders go while they are listed.
-            if set(root.glob(pattern)) - before:
-                return
-        time.sleep(0.001)
 
 
 def all_rows(root):
@@ -59,64 +53,75 @@ def all_rows(root):
     return [(list(rows(release).items()), dropped(release)) for release in releases]
 
 
+@pytest.fixture(scope="module")
+def prepared(tmp_path_factory):
+    return tmp_path_factory.mktemp("crashes") / "prepared"
+
+
 @pytest.fixture
-def refresh(build, tmp_path):
-    """A dataset with one release, a copy of it in `calm`, and the arguments that add 60 posts to it."""
-    build(threads(10), shard_rows=8)
-    more = [post(n, created_utc=JANUARY + n * DAY, subreddit=f"sub{n % 3}") for n in range(20, 80)]
-    write(tmp_path / "dumps/more.jsonl", [*more, post(3, subreddit="sub0")])
-    shutil.copytree(tmp_path / "out", tmp_path / "calm", symlinks=True)
+def refresh(build, tmp_path, prepared):
+    """The arguments that add 60 posts to the dataset `out`. `calm` is what that gives when left alone."""
+    if prepared.exists():
+        shutil.copytree(prepared, tmp_path, symlinks=True, dirs_exist_ok=True)
+    else:
+        build(threads(10), shard_rows=8)
+        shutil.copytree(tmp_path / "out", tmp_path / "calm", symlinks=True)
+        more = [post(n, created_utc=JANUARY + n * DAY, subreddit=f"sub{n % 3}") for n in range(20, 80)]
+        for number in range(4):
+            write(tmp_path / f"dumps/more{number}.jsonl", more[number::4])
+        build([post(3, subreddit="sub0")], name="moved.jsonl", out="calm", shard_rows=8)
+        shutil.copytree(tmp_path, prepared, symlinks=True)
     return "build", tmp_path / "dumps", "--out", tmp_path / "out", "--shard-rows", 8, "--workers", 1
 
 
-@pytest.mark.parametrize("seed", range(ROUNDS))
-def test_a_killed_command_finishes_with_the_rows_of_an_undisturbed_one(build, refresh, tmp_path, seed):
-    root, phase = tmp_path / "out", list(PHASES)[seed % len(PHASES)]
-    pattern, seconds = PHASES[phase]
-    arguments = refresh
+def shared_server():
+    """Saves a command the start of its own."""
+    with prefect_server():
+        from prefect.settings import get_current_settings
+
+        api = get_current_settings().api
+    return {"PREFECT_API_URL": api.url, "PREFECT_API_AUTH_STRING": api.auth_string.get_secret_value()}
+
+
+@pytest.mark.parametrize(("seed", "phase"), list(zip(range(ROUNDS), cycle(PHASES))))
+def test_a_killed_command_finishes_with_the_rows_of_an_undisturbed_one(build, refresh, tmp_path, seed, phase):
+    root, calm, record = tmp_path / "out", tmp_path / "calm", tmp_path / "children"
+    arguments, named = refresh, {"subreddits": ["sub0"], "authors": ["writer_1"]}
     if is_forget := phase in ("forget", "revise"):
-        build(shard_rows=8)
-        shutil.copytree(root, tmp_path / "built", symlinks=True)
-        forget(calm := tmp_path / "built", subreddits=["sub0"], authors=["writer_1"])
+        root = shutil.copytree(calm, tmp_path / "built", symlinks=True)
+        forget(calm, **named)
         arguments = ("forget", root, "--subreddit", "sub0", "--author", "writer_1")
-    else:
-        build(out="calm", shard_rows=8)
-        calm = tmp_path / "calm"
 
-    with start(*arguments) as process:
-        wait_for_more(root, pattern, process)
-        children = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
-        time.sleep(random.Random(seed).uniform(0, seconds))
-        process.kill()
-    print(phase, "killed" if process.returncode == -signal.SIGKILL else "finished first")
-    assert process.returncode in (0, -signal.SIGKILL)
+    # One phase has a server of its own, to show that this too ends with the command.
+    environment = os.environ | ({} if phase == "read" else shared_server())
+    program = ("-m", "tests.pipelines.posts.killing", phase, str(seed), record)
+    with start(*arguments, program=program, env=environment) as process:
+        assert process.wait(300) == -signal.SIGKILL, process.stderr.read()
+    assert any(list(root.glob(pattern)) for pattern in PHASES[phase])
     assert not list(find_damage([Workspace(root).release("latest")]))
+    children = list(map(int, record.read_text().split()))
+    assert children or is_forget
+    wait_until(lambda: not any(map(is_alive, children)), seconds=20)
 
-    # Nothing outlives the command.
-    deadline = time.monotonic() + 20
-    while any(map(is_alive, children)):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
     if is_forget:
-        forget(root, subreddits=["sub0"], authors=["writer_1"])
+        forget(root, **named)
     else:
         result = build(shard_rows=8)
-        # The kill can also fall between publishing and the exit, which leaves nothing to do.
-        assert phase != "annotate" or not result.is_new or result.corpus.manifest.counts.annotated < 60
+        assert result.is_new or phase == "publish"
+        assert phase != "annotate" or 0 < result.corpus.manifest.counts.annotated < 60
     assert all_rows(root) == all_rows(calm)
 
 
-def is_alive(process):
+def is_alive(pid):
     with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
+        return not is_gone(psutil.Process(pid))
     return False
 
 
 def test_a_dead_worker_is_replaced_and_a_second_build_is_refused(build, refresh, tmp_path):
-    build(out="calm", shard_rows=8)
-    cached = len(list((tmp_path / "out").glob(PHASES["annotate"][0])))
+    cached = len(list((tmp_path / "out").glob(CACHE)))
     script = WITH_A_HANGING_JOB.format(link=str(tmp_path / "hung"), after_files=cached + 1)
-    with start(*refresh, program=("-c", script)) as process:
+    with start(*refresh, program=("-c", script), env=os.environ | shared_server()) as process:
         worker = hung_process(tmp_path / "hung")
         try:
             with pytest.raises(DiscorpusError, match="another discorpus command"):
@@ -128,7 +133,6 @@ def test_a_dead_worker_is_replaced_and_a_second_build_is_refused(build, refresh,
 
 
 def test_a_disk_that_takes_no_more_leaves_latest_whole(build, refresh, tmp_path, pools):
-    build(out="calm", shard_rows=8)
     # Past this limit the worker's writes fail half-way, as they do on a full disk.
     worker = psutil.Process(pools[-1].run(os.getpid))
     worker.rlimit(psutil.RLIMIT_FSIZE, (3000, 3000))
