@@ -10,6 +10,7 @@ from prefect import flow
 from discorpus.annotators.connectives.articles import find_articles
 from discorpus.pipelines.connectives.building import Build, ConnectivesResult
 from discorpus.pipelines.connectives.experiment import Experiment, ExperimentResult
+from discorpus.pipelines.orchestration.errors import discreet
 from discorpus.pipelines.orchestration.published import announce
 from discorpus.pipelines.orchestration.tasks import step
 from discorpus.pipelines.recipe import Recipe
@@ -18,6 +19,7 @@ from discorpus.schemas.connectives.dataset import open_connectives
 
 
 @flow(name="build-connectives", persist_result=False)
+@discreet
 def build_connectives(recipe: Recipe, allow_shrink: bool = False) -> ConnectivesResult:
     """Find the articles, reconstruct their examples, split and publish."""
     articles = find_articles([Path(source).expanduser() for source in recipe.sources])
@@ -34,6 +36,7 @@ def build_connectives(recipe: Recipe, allow_shrink: bool = False) -> Connectives
 
 
 @flow(name="connectives-experiment", persist_result=False)
+@discreet
 def run_experiment(recipe: Recipe, allow_shrink: bool = False) -> ExperimentResult:
     """Build if the recipe has sources, then train and score each variant beside the baselines."""
     experiment = Experiment(recipe)

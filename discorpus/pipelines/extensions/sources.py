@@ -7,7 +7,7 @@ from pathlib import Path
 
 from discorpus.pipelines.extensions.loading import StepSpec, blaming, loaded_step
 from discorpus.pipelines.sources import Item, ReadOptions, Source
-from discorpus.pipelines.sources.normalise import Normaliser, count_skipped
+from discorpus.pipelines.sources.normalise import Normaliser, Outcome
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
 
@@ -19,11 +19,14 @@ class StepSource(Source):
     @property
     def version(self) -> str:  # type: ignore[override]
         """The step may make ids from the file's name."""
-        return fingerprint(self.spec.fingerprint, self.path)
+        return fingerprint(Source.version, self.spec.fingerprint, self.path)
 
     def read(self, options: ReadOptions) -> Iterator[Item]:
-        normaliser = Normaliser(str(self.path), options)
-        return count_skipped(normaliser.item(row, number) for number, row in enumerate(self._rows(), 1))
+        return Normaliser.read(self.path, options, self._outcomes)
+
+    def _outcomes(self, normaliser: Normaliser) -> Iterator[Outcome]:
+        for number, row in enumerate(self._rows(), 1):
+            yield from normaliser.outcomes(row, number)
 
     def _rows(self) -> Iterator[object]:
         step = loaded_step(self.spec)

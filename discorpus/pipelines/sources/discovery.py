@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from discorpus.pipelines.sources.download import CORPUS_NAME, download_corpus
+from discorpus.pipelines.sources.download import download_corpus
+from discorpus.pipelines.sources.fields import TEXT_NAMES
 from discorpus.pipelines.sources.formats.convokit import UTTERANCES, ConvoKitSource, is_corpus
-from discorpus.pipelines.sources.formats.delimited import DelimitedSource
 from discorpus.pipelines.sources.formats.json_rows import JsonSource
 from discorpus.pipelines.sources.formats.parquet import ParquetSource
 from discorpus.pipelines.sources.formats.streams import (
@@ -16,9 +16,12 @@ from discorpus.pipelines.sources.formats.streams import (
     open_bytes,
     uncompressed,
 )
+from discorpus.pipelines.sources.formats.tables import DelimitedSource, WorkbookSource
 from discorpus.pipelines.sources.record import Source
 from discorpus.pipelines.sources.tasks.stories import PROMPTS, STORIES, StoriesSource, has_partner, partner
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.reddit import CORPUS_NAME, fold
+from discorpus.schemas.release.reader import is_dataset
 
 _READERS: dict[str, type[Source]] = {
     ".jsonl": JsonSource,
@@ -26,18 +29,27 @@ _READERS: dict[str, type[Source]] = {
     ".json": JsonSource,
     ".csv": DelimitedSource,
     ".tsv": DelimitedSource,
+    ".xlsx": WorkbookSource,
     ".parquet": ParquetSource,
     ".zip": ConvoKitSource,
     PROMPTS: StoriesSource,
     STORIES: StoriesSource,
 }
 _FORMATS = (
-    "Reddit dumps, .jsonl, .ndjson, .json, .csv and .tsv (plain, .zst, .bz2, .xz or .gz), .parquet, "
+    "Reddit dumps, .jsonl, .ndjson, .json, .csv and .tsv (plain, .zst, .bz2, .xz or .gz), .xlsx, .parquet, "
     "WritingPrompts' .wp_source and .wp_target, and ConvoKit folders and zips"
 )
 _DUMP_NAME = re.compile(r"R[CS]_(?:v2_)?\d{4}-\d\d[\w-]*|.+_(?:comments|submissions|posts)")
-_RECORD_KEY = re.compile(rb'"(?:body|selftext|text|link_id|created_utc)"\s*:', re.IGNORECASE)
+_KEY = re.compile(rb'"([\w .-]{1,40})"\s*:')
+_RECORD_KEYS = TEXT_NAMES - {"content", "comment"} | {"linkid", "createdutc", "permalink", "comments"}
 _ARRAY_OR_LINES = re.compile(rb"\s*(?:\[\s*\{|\{.*\}\s*\n\s*\{)")
+_ACCOUNT_TABLES = (
+    "checkfile.csv",
+    "comment_headers.csv",
+    "comment_votes.csv",
+    "ip_logs.csv",
+    "chat_history.csv",
+)
 _HIDDEN = (".", "~$", "__MACOSX", "__pycache__")
 _DATASET_FOLDERS = ("latest", "releases", "private", "runs")
 
@@ -86,10 +98,7 @@ def _in_dataset(path: Path, below: Path) -> bool:
     """Whether a search from `below` has wandered into what a build wrote, this one or another."""
     written = [path.parent] if path.parent.name == "downloads" and CORPUS_NAME.fullmatch(path.stem) else []
     written += [each for each in (path, *path.parents) if each.name in _DATASET_FOLDERS]
-    return any(
-        each not in (below, *below.parents) and (each.parent / "private" / "lock").exists()
-        for each in written
-    )
+    return any(each not in (below, *below.parents) and is_dataset(each.parent) for each in written)
 
 
 def _named_file(path: Path) -> Source:
@@ -120,6 +129,9 @@ def _search(paths: list[Path], excluded: set[Path], root: Path) -> Iterator[Sour
                 with blaming(path):
                     inside = [child for child in path.iterdir() if not child.name.startswith(_HIDDEN)]
                 pending += sorted(inside, reverse=True)
+        elif path.name not in ("posts.csv", "comments.csv") and _is_account_export(path.parent):
+            # Its other tables hold private messages, drafts and the account's settings.
+            logger.info("Ignoring %s: only an account export's posts and comments are read", path)
         elif not path.exists() and _reader_by_name(path):
             raise DiscorpusError(f"{path}: is a link to nothing. Mount or restore its target, or remove it.")
         elif is_corpus(path.parent):
@@ -130,6 +142,10 @@ def _search(paths: list[Path], excluded: set[Path], root: Path) -> Iterator[Sour
             yield _source(reader, path)
         else:
             logger.warning("Ignoring %s: not in a known format", path)
+
+
+def _is_account_export(folder: Path) -> bool:
+    return (folder / "comments.csv").is_file() and any((folder / name).is_file() for name in _ACCOUNT_TABLES)
 
 
 def _reader_by_name(path: Path) -> type[Source] | None:
@@ -147,7 +163,8 @@ def _is_stray_json(path: Path) -> bool:
         return False
     with open_bytes(path) as stream:
         start = stream.peek()
-    return not (_ARRAY_OR_LINES.match(start) or _RECORD_KEY.search(start))
+    keys = {fold(key.decode()) for key in set(_KEY.findall(start))}
+    return not _ARRAY_OR_LINES.match(start) and keys.isdisjoint(_RECORD_KEYS)
 
 
 def _source(reader: type[Source], path: Path) -> Source:

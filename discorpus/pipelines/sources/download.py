@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import shutil
 import site
 import subprocess
@@ -15,7 +14,6 @@ from filelock import FileLock
 
 from discorpus.schemas.errors import DiscorpusError, require_extra
 
-CORPUS_NAME = re.compile(r"subreddit-[A-Za-z0-9][A-Za-z0-9_.]{0,40}|reddit-corpus-small")
 ATTEMPTS = 3
 RETRY_SECONDS = 5.0
 STALL_SECONDS = 120.0

@@ -1,68 +1,139 @@
-"""Which of a source's columns holds which field."""
+"""Which of a source's columns holds which field: one table of the names that tools and scripts use."""
 
 import re
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
 from discorpus.pipelines.sources.record import ReadOptions
-from discorpus.pipelines.sources.values import to_flag, to_name, to_score, to_text, to_time
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.reddit import AUTHOR_COLUMNS, FIELDS, fold
 
-
-def _as_given(value: object) -> object:
-    return value
-
-
-# Field -> how to read it, and its columns: Reddit's name first. The first that has a value counts.
-_FIELDS: dict[str, tuple[Callable[[Any], Any], tuple[str, ...]]] = {
-    "id": (to_name, ("id",)),
-    "thread_id": (to_name, ("link_id", "thread_id", "conversation_id")),
-    "parent_id": (to_name, ("parent_id", "reply_to")),
-    "subreddit": (to_name, ("subreddit",)),
-    "title": (to_text, ("title", "link_title")),
-    "author": (to_name, ("author", "author_name", "speaker")),
-    "created_utc": (to_time, ("created_utc", "timestamp", "created")),
-    "score": (to_score, ("score", "ups")),
-    "retrieved_utc": (to_time, ("retrieved_on", "retrieved_utc")),
-    "text": (to_text, ("body", "selftext", "text")),
-    "over_18": (to_flag, ("over_18",)),
-    "permalink": (to_name, ("permalink",)),
-    "name": (_as_given, ("name",)),
-    "distinguished": (_as_given, ("distinguished",)),
-    "removed_by_category": (_as_given, ("removed_by_category",)),
-    "flair": (to_name, ("link_flair_text", "flair")),
-    "thread_author": (to_name, ("link_author",)),
-    "crosspost_of": (to_name, ("crosspost_parent",)),
-    "crossposts": (_as_given, ("crosspost_parent_list",)),
-    "_meta": (_as_given, ("_meta",)),
+# Field -> its columns. The first that has a value counts. Most may also have one of the prefixes below.
+_NAMES = {
+    "id": "id",
+    "thread_id": "link_id thread_id conversation_id",
+    "parent_id": "parent_id reply_to parent parent_comment_id in_reply_to",
+    "subreddit": "subreddit subreddit_name subreddit_name_prefixed community_name",
+    "title": "title",
+    "author": " ".join(AUTHOR_COLUMNS) + " commenter",
+    "created_utc": "created_utc timestamp created created_at created_time created_date created_on date_unix "
+    "creation_date creation_time datetime date_utc date_created date_posted publish_date date time utc",
+    "score": "score ups upvotes votes points",
+    "retrieved_utc": "retrieved_on retrieved_utc",
+    "text": "body selftext text content body_text text_content",
+    "over_18": "over_18 nsfw is_nsfw subreddit_nsfw",
+    "permalink": "permalink full_link link url",
+    "flair": "link_flair_text flair link_flair flair_text",
+    "name": "name fullname",
+    "kind": "type kind data_type",
+    "position": "structure",
+    "thread_title": "link_title",
+    "thread_author": "link_author",
+    "crosspost_of": "crosspost_parent",
+    "crossposts": "crosspost_parent_list",
+    "distinguished": "distinguished",
+    "removed_by_category": "removed_by_category",
+    "_meta": "_meta",
+    "was_deleted_later": "_meta.was_deleted_later",
+    "was_initially_deleted": "_meta.was_initially_deleted",
 }
-FIELDS = tuple(_FIELDS)[: tuple(_FIELDS).index("name")]
-"""The fields that a recipe can map."""
+_COMMENT, _POST = ("comment", "comm", "reply"), ("post", "submission", "thread")
+_PREFIXED = {*FIELDS, "distinguished"}
+_SHARED = ("subreddit", "over_18", "permalink", "retrieved_utc")  # the same for a post and its comments
+_OF_POSTS = frozenset({"numcomments", "commsnum", "totalcomments", "isself", "upvoteratio"})
+_OF_REDDIT = _OF_POSTS | {"subreddit", "linkid", "selftext", "createdutc", "permalink", "ups", "commentid"}
+_NESTED = re.compile(r"(?:top|toplevel|all|post|child)?(?:comments|replies|children|responses)(?:list|data)?")
+_NO_LINK = re.compile(r"parent|crosspost|author|user|media|thumbnail|flair|id$")
+_COLUMN_NAME = re.compile(r"(?:[^\W\d][\w.:()-]{0,29}(?: [\w.()-]{1,15}){0,2})?")
 
-_SEPARATORS = re.compile(r"[\s_-]+")
+DUMP_NAMES = frozenset(
+    {"id", "linkid", "threadid", "conversationid", "parentid", "replyto", "title", "body", "selftext", "text"}
+    | {"author", "authorname", "speaker", "createdutc", "timestamp", "created", "score", "ups", "over18"}
+)
+"""Names that leave no doubt. A value under another, such as `date`, may be no time at all."""
+
+Columns = dict[str, list[str]]
 
 
-class Layout(NamedTuple):
+@dataclass
+class Layout:
     """How to read rows that have one set of columns."""
 
-    fields: list[tuple[str, str, Callable[[Any], Any]]]  # field, column, conversion; in order of preference
-    passthrough: dict[str, str | None]  # the recipe's name -> column
-    has_text: bool
-    body: str | None  # the column that only comments fill
+    columns: Columns
+    """Field -> its columns, in order of preference."""
+    names: dict[str, str]
+    """Each of the row's columns, by its folded name."""
+    passthrough: dict[str, str | None]
+    """The recipe's name -> column."""
+    of_comments: bool = False
+    post: "Layout | None" = None
+    """In a table of comments, how to read the post whose columns stand beside a comment's."""
 
     @property
-    def columns(self) -> list[str]:
-        """The columns that are read."""
-        passed = [column for column in self.passthrough.values() if column is not None]
-        return list(dict.fromkeys([column for _, column, _ in self.fields] + passed))
+    def has_text(self) -> bool:
+        return "text" in self.columns
 
-    def columns_of(self, wanted: str) -> list[str]:
-        return [column for field, column, _ in self.fields if field == wanted]
+    @cached_property
+    def body(self) -> str | None:
+        """The column that only comments fill, unless they have a title."""
+        return self.names.get("body")
 
+    @cached_property
+    def of_posts(self) -> bool:
+        """Whether a row with a title is surely a post."""
+        only_posts_text = all(_is_of_post(column) for column in self.columns.get("text", ()))
+        return not self.of_comments and (only_posts_text or not _OF_POSTS.isdisjoint(self.names))
 
-def fold(column: str) -> str:
-    """One spelling for `created_utc`, `Created UTC` and `createdUtc`."""
-    return _SEPARATORS.sub("", column).lower()
+    @cached_property
+    def is_reddits(self) -> bool:
+        """Whether its rows look like Reddit's, so that short ids are taken for Reddit's too."""
+        return "subreddit" in self.columns or not _OF_REDDIT.isdisjoint(self.names)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether it names ids and texts as the dumps do."""
+        used = (self.columns.get(field, ()) for field in ("id", "thread_id", "parent_id", "title", "text"))
+        return (
+            not self.of_comments
+            and self.columns.keys().isdisjoint(("post_id", "kind", "thread_title", "position"))
+            and "commsnum" not in self.names
+            and all(fold(column) in DUMP_NAMES for columns in used for column in columns)
+        )
+
+    @cached_property
+    def nested(self) -> list[str]:
+        """The columns that may hold replies."""
+        texts = self.columns.get("text", ())
+        return [
+            column for name, column in self.names.items() if _NESTED.fullmatch(name) and column not in texts
+        ]
+
+    @cached_property
+    def used(self) -> list[str]:
+        """The columns that give a field or are passed through."""
+        used = [column for columns in self.columns.values() for column in columns]
+        used += [*filter(None, self.passthrough.values()), *(self.post.used if self.post else ())]
+        return list(dict.fromkeys(used))
+
+    @cached_property
+    def links(self) -> list[str]:
+        """The columns that may hold a link to the record, the likeliest first."""
+        used = set(self.used) - set(self.passthrough.values())
+        others = [
+            column for name, column in self.names.items() if not (column in used or _NO_LINK.search(name))
+        ]
+        return self.columns.get("permalink", []) + others
+
+    @cached_property
+    def permalinks(self) -> list[str]:
+        """Those that lead to the record itself. A post's `url` may lead to any other thread."""
+        beside_url = "url" in self.names and "structure" not in self.names
+        return [
+            column
+            for column in self.columns.get("permalink", ())
+            if fold(column).endswith(("permalink", "fulllink")) or (fold(column) == "link" and beside_url)
+        ]
 
 
 def find_layout(columns: Iterable[str], options: ReadOptions) -> Layout:
@@ -71,27 +142,134 @@ def find_layout(columns: Iterable[str], options: ReadOptions) -> Layout:
         raise DiscorpusError(
             f"A column is mapped to '{unknown[0]}', which is not one of: {', '.join(FIELDS)}."
         )
-    exact = list(columns)
-    folded = {fold(column): column for column in reversed(exact)}
+    exact = [column for column in columns if isinstance(column, str)]
+    names: dict[str, str] = {}
+    for column in exact:
+        names.setdefault(fold(column), column)
 
     def find(name: str) -> str | None:
-        return name if name in exact else folded.get(fold(name))
+        return name if name in exact else names.get(fold(name))
 
-    mapped = {field: column for field, name in options.columns.items() if (column := find(name)) is not None}
-    fields = []
-    for field, (convert, names) in _FIELDS.items():
-        usual = [column for name in names if (column := find(name)) and column not in mapped.values()]
-        fields += [(field, column, convert) for column in ([mapped[field]] if field in mapped else usual)]
-    return Layout(
-        fields,
-        passthrough={name: find(name) for name in options.passthrough},
-        has_text=any(field == "text" for field, _, _ in fields),
-        body=find("body"),
+    mapped = {
+        field: [column] for field, name in options.columns.items() if (column := find(name)) is not None
+    }
+    free = {name: column for name, column in names.items() if [column] not in mapped.values()}
+    plain, comment, post = _by_prefix(free)
+    if text := mapped.get("text"):  # No other text is read, and its name tells whose it is.
+        for each in (plain, comment, post):
+            each.pop("text", None)
+        (comment if fold(text[0]).startswith(_COMMENT) else plain)["text"] = text
+    passthrough = {name: find(name) for name in options.passthrough}
+    is_joined = "text" in post and "text" in plain and not _is_of_post(plain["text"][0])
+    is_joined |= "text" in post and "text" in plain and "id" in comment
+    if not ("text" in comment or is_joined or ("id" in comment and not (text and _is_of_post(text[0])))):
+        return Layout(_one_kind(plain, post) | mapped, names, passthrough)
+    own, posts = _two_kinds(plain, comment, post)
+    return Layout(own | mapped, names, passthrough, True, Layout(posts, names, passthrough))
+
+
+def _by_prefix(free: Mapping[str, str]) -> tuple[Columns, Columns, Columns]:
+    """The columns that have no prefix, those that are named as a comment's, and those named as a post's."""
+    plain, comment, post = (
+        {
+            field: found
+            for field, names in table.items()
+            if (found := [free[name] for name in names if name in free])
+        }
+        for table in _TABLES
     )
+    # Beside `text` alone, `comment` is as likely to be a remark on it.
+    is_remark = not comment and not {"title"} & plain.keys() and {"text", "body"} & free.keys()
+    if "comment" in free and "text" not in comment and not is_remark:
+        comment["text"] = [free["comment"]]
+    if "post" in free and not any("text" in each for each in (plain, post)):
+        post["text"] = [free["post"]]
+    if "comments" in free and len(free.keys() - {"", "unnamed:0"}) == 1:
+        comment["text"] = [free["comments"]]
+    if "submission" in free and "id" not in post:  # Bulk Downloader
+        post["id"] = [free["submission"]]
+    if "structure" in free and "user" in free and "author" in free:  # RedditExtractoR 2 and vosonSML
+        comment["author"], post["author"] = [free["user"]], [free["author"]]
+        plain["permalink"] = plain.get("permalink", [])[::-1]
+    return plain, comment, post
 
 
-def no_text_column(columns: Iterable[str], options: ReadOptions) -> str:
+def _one_kind(plain: Columns, post: Columns) -> Columns:
+    """A row is a post or a comment. What is named as a post's is then its own, or else its thread's."""
+    own = dict(plain)
+    for field, columns in post.items():
+        if field == "id":
+            own["post_id"] = columns
+        elif field == "author" and ("author" in plain or fold(columns[0]).startswith("thread")):
+            own["thread_author"] = columns
+        elif field == "title" and not all(map(_is_of_post, plain.get("text", ()))):
+            own["thread_title"] = columns
+        else:
+            own[field] = own.get(field, []) + columns
+    return own
+
+
+def _two_kinds(plain: Columns, comment: Columns, post: Columns) -> tuple[Columns, Columns]:
+    """Share the columns between a comment and its post. Those with no prefix go to the side without."""
+    own, posts = dict(comment), dict(post)
+    texts = plain.pop("text", [])
+    if "text" not in own:
+        own["text"] = [each for each in texts if not _is_of_post(each)] or texts or posts.pop("text", [])
+    is_posts_row = "text" in comment and "text" not in post and bool(texts)
+    if posts_text := posts.get("text") or [column for column in texts if column not in own["text"]]:
+        posts["text"] = posts_text
+    if not own["text"]:
+        del own["text"]
+    of_comments = {"thread_id", "parent_id", "kind", *(("position", "id") if "position" in plain else ())}
+    for field, columns in plain.items():
+        if field in _SHARED:
+            own[field], posts[field] = own.get(field, []) + columns, posts.get(field, []) + columns
+        elif field in ("title", "flair"):
+            posts.setdefault(field, columns)
+        elif field in of_comments or field in post:
+            own.setdefault(field, columns)
+        elif is_posts_row or field in comment or (field == "id" and "title" in plain):
+            posts[field] = columns
+        else:
+            own[field] = columns
+    for field in _SHARED:
+        if field in posts:
+            own[field] = list(dict.fromkeys(own.get(field, []) + posts[field]))
+    for field, name in (("id", "post_id"), ("title", "thread_title"), ("author", "thread_author")):
+        if field in posts:
+            own[name] = posts[field]
+    if "id" not in posts and "thread_id" in own:
+        posts["id"] = own["thread_id"]
+    return own, posts
+
+
+def _is_of_post(column: str) -> bool:
+    return fold(column).startswith((*_POST, "selftext"))
+
+
+def _table(prefixes: tuple[str, ...]) -> dict[str, list[str]]:
+    table = {
+        field: [fold(prefix + name) for prefix in prefixes for name in names.split()]
+        for field, names in _NAMES.items()
+        if field in _PREFIXED or not prefixes[0]
+    }
+    if prefixes == _POST:
+        table["id"].remove("threadid")
+        table["permalink"].append("linkpermalink")
+    return table
+
+
+_TABLES = [_table(prefixes) for prefixes in (("",), _COMMENT, _POST)]
+TEXT_NAMES = frozenset(name for table in _TABLES for name in table["text"]) | {"comment"}
+
+
+def no_text_column(columns: Iterable[object], options: ReadOptions) -> str:
     """The cause and the remedy when nothing holds the text."""
     expected = options.columns.get("text", "body, selftext or text")
-    found = ", ".join(column[:30] for column in list(columns)[:20]) or "nothing"
+    names = [str(column) for column in columns]
+    if not all(map(_COLUMN_NAME.fullmatch, names)):  # They may be a post's words.
+        return (
+            f"no column is named {expected}; add a header that names the text column, or map it in the recipe"
+        )
+    found = ", ".join(names[:20]) or "nothing"
     return f"no column is named {expected} (found {found}); rename the text column or map it in the recipe"

@@ -110,7 +110,7 @@ class Source(ABC):
     name: str  # the same in every run, however the input was spelt: its absolute path or its ConvoKit name
 
     # Raise it whenever the same file can give other records: stored results are keyed by it.
-    version: ClassVar[str] = "2"
+    version: ClassVar[str] = "3"
 
     @property
     def files(self) -> list[Path]:

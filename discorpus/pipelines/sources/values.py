@@ -1,20 +1,36 @@
-"""Values in each of the types and spellings that dumps and spreadsheets give them.
+"""Values in each of the types and spellings that dumps, scripts and spreadsheets give them.
 
 Each function raises ValueError, with the cause and the remedy, for a value that it would have to guess at.
 """
 
+import ast
+import json
 import math
 import re
-from datetime import UTC, date, datetime
-from decimal import Decimal
+from typing import Any
 
-_MISSING = frozenset({"", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "<na>", "\\n"})
-_BOOLEANS = {"true": True, "t": True, "yes": True, "y": True, "1": True, "1.0": True}
-_BOOLEANS |= {"false": False, "f": False, "no": False, "n": False, "0": False, "0.0": False}
-_WHOLE = re.compile(r"([+-]?\d{1,18})(?:[.,]0{1,2})?")
-_SECONDS = re.compile(r"-?\d{1,19}(?:\.\d+)?")
-_YEAR_5000 = 10**11
-_SPREADSHEET_DAYS = range(36_526, 73_051)  # 2000 to 2099
+from discorpus.schemas.reddit import bare_subreddit, subreddit_name  # noqa: F401
+
+PLACEHOLDERS = frozenset({"NA", "N/A", "#N/A", "<NA>", "None", "nan", "NaN", "null", "NULL", "\\N"})
+"""What R, Python and databases write into an empty cell. In these spellings, even a text is missing."""
+
+_MISSING = frozenset({"", "nat", *map(str.lower, PLACEHOLDERS)})
+_BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
+_BOOLEANS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
+_KINDS = dict.fromkeys(("comment", "reply", "t1"), "t1_") | dict.fromkeys(("post", "submission", "t3"), "t3_")
+_NO_ACCOUNT = frozenset({"[deleted]", "[removed]", "[unknown]", "deleted", "Deleted", "DELETED", "Unknown"})
+_ACCOUNT = re.compile(r"(?:(?:\S*reddit\.com)?/?u(?:ser)?/|Redditor\(name=')([^/']*).*", re.IGNORECASE)
+# One group after a point, as in 1.200, may be a fraction.
+_WHOLE = re.compile(
+    r"([+-]?(?:\d{1,18}|[1-9]\d{0,2}(?:(?:[,'’\s]\d{3}){1,5}|(?:\.\d{3}){2,5})))(?:[.,]0{1,2})?(?: points?)?"
+)
+_DIGIT_GROUPING = re.compile(r"[,.'’\s]")
+_NO_WORDS = re.compile(r"[\d\W]{0,12}[TEek]?[\d\W]{0,20}")
+
+
+def shown(value: object) -> str:
+    """For a message that may be logged: a number or a date, but no words, which could be a post's."""
+    return f" {value!r}" if isinstance(value, str | int | float) and _NO_WORDS.fullmatch(str(value)) else ""
 
 
 def is_missing(value: object) -> bool:
@@ -37,69 +53,62 @@ def to_text(value: object) -> str:
     raise ValueError("is not text")
 
 
-def to_name(value: object) -> str | None:
-    """An id, or the name of an account or subreddit."""
-    return to_text(value).strip() or None
+def to_name(value: object) -> str:
+    """An id or a label."""
+    return (value if type(value) is str else to_text(value)).strip()
 
 
-def bare_subreddit(name: str) -> str:
-    return name.strip().strip("/").removeprefix("r/")
+def to_account(value: object) -> str:
+    """An account's name without `u/`, or nothing if the account is deleted."""
+    if type(value) is not str:
+        value = to_text(value.get("name") or "" if isinstance(value, dict) else value)
+    name = value.strip()
+    if ("/" in name or "(" in name) and (written := _ACCOUNT.fullmatch(name)):
+        name = "" if written[1] in PLACEHOLDERS else written[1]
+    return "" if name in _NO_ACCOUNT else name
 
 
-def subreddit_name(name: str) -> str:
-    """One spelling for each way in which people type it."""
-    return bare_subreddit(name.lower())
+def to_subreddit(value: object) -> str:
+    if type(value) is not str:
+        value = to_text(value.get("display_name") or value.get("name") if isinstance(value, dict) else value)
+    return bare_subreddit(value)
+
+
+def to_kind(value: object) -> str | None:
+    """The prefix that a column such as `type` gives the id. Its other values are the user's own labels."""
+    return _KINDS.get(value.strip().lower()) if isinstance(value, str) else None
+
+
+def to_nested(value: Any) -> dict[str, Any] | list[Any] | None:
+    """A list or an object, which a table's cell holds as JSON or as Python prints it."""
+    if isinstance(value, str) and value.startswith(("[{", "['", '["', "{'", '{"')):
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            try:
+                value = ast.literal_eval(value)
+            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                raise ValueError("is a list that is cut short or damaged") from None
+    return value if isinstance(value, dict | list) else None
 
 
 def to_score(value: object) -> int | None:
     if type(value) is int and abs(value) < 2**63:
         return value
-    if is_missing(value):
-        return None
-    if whole := _WHOLE.fullmatch(str(value).strip().replace("−", "-")):
-        return int(whole[1])
-    raise ValueError("is not a whole number; write it in digits alone, as in 1234")
-
-
-def to_flag(value: object) -> bool:
-    if isinstance(value, bool):
-        return value
-    if is_missing(value):
-        return False
-    if (flag := _BOOLEANS.get(str(value).strip().lower())) is None:
-        raise ValueError("is neither true nor false")
-    return flag
-
-
-def to_time(value: object) -> int | None:
-    """Seconds since 1970, from those, a finer unit or an ISO 8601 date, which is UTC unless it says not."""
-    if type(value) is int and 0 <= value < _YEAR_5000:
-        return value
-    if isinstance(value, str) and len(value) == 10 and value.isdecimal():
+    if type(value) is str and value.isdecimal() and len(value) < 19:
         return int(value)
     if is_missing(value):
         return None
-    if isinstance(value, str):
-        value = _parse_time(value.strip())
-    if isinstance(value, date):
-        moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
-        return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
-    if isinstance(value, bool) or not isinstance(value, int | float | Decimal) or not -1 <= value < 2**63:
-        raise ValueError("is not a time")
-    seconds = int(value)
-    while seconds >= _YEAR_5000:  # pandas writes milliseconds or nanoseconds
-        seconds //= 1000
-    return None if seconds == -1 else seconds  # ConvoKit's "unknown"
+    if whole := _WHOLE.fullmatch(str(value).strip().replace("−", "-")):
+        return int(_DIGIT_GROUPING.sub("", whole[1]))
+    raise ValueError("is not a whole number; write it in digits alone, as in 1234")
 
 
-def _parse_time(text: str) -> int | datetime:
-    remedy = "write seconds since 1970 or an ISO date such as 2024-01-31 18:30:00"
-    if _SECONDS.fullmatch(text) and not (len(text) == 8 and text.startswith("20")):
-        seconds = int(text.partition(".")[0])
-        if seconds in _SPREADSHEET_DAYS:
-            raise ValueError(f"looks like a spreadsheet's day number; {remedy}")
-        return seconds
-    try:
-        return datetime.fromisoformat(text.removesuffix(" UTC"))
-    except ValueError:
-        raise ValueError(f"is not an unambiguous time; {remedy}") from None
+def to_flag(value: object) -> bool | None:
+    if isinstance(value, bool):
+        return value
+    if is_missing(value):
+        return None
+    if (flag := _BOOLEANS.get(str(value).strip().lower())) is None:
+        raise ValueError("is neither true nor false")
+    return flag

@@ -93,7 +93,7 @@ def test_every_command_that_takes_dipo_says_so(cli):
 
 
 def test_an_overlong_line_is_named_as_such(tmp_path, monkeypatch):
-    monkeypatch.setattr("discorpus.pipelines.sources.formats.streams.MAX_RECORD_BYTES", 2**20)
-    (tmp_path / "posts.jsonl").write_text(json.dumps({"text": "Fine.", "other": "x" * 2**20}))
-    with pytest.raises(DiscorpusError, match="line 1: is longer than 1 MB"):
+    monkeypatch.setattr("discorpus.schemas.json_lines.MAX_RECORD_BYTES", 2**21)
+    (tmp_path / "posts.jsonl").write_text(json.dumps({"text": "Fine.", "other": "x" * 2**21}))
+    with pytest.raises(DiscorpusError, match="line 1: is larger than the limit"):
         list(read_texts([tmp_path / "posts.jsonl"]))

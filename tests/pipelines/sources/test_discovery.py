@@ -62,7 +62,8 @@ def test_a_glob_below_a_folder_with_brackets(tmp_path, write_lines):
 
 def test_what_a_build_wrote_is_a_source_only_when_named(tmp_path, write_lines):
     written = [
-        "private/lock",
+        "private/.gitignore",
+        "private/salt",
         "private/r.jsonl",
         "releases/0001/train/t.jsonl",
         "downloads/subreddit-tea.zip",

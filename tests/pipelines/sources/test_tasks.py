@@ -67,8 +67,8 @@ def test_dyploc(write_lines):
     ("row", "cause"),
     [
         ({"tgt": "A."}, "prompt is missing"),
-        ({"prompt": "A", "tgt": "B", "template": [4, None]}, "template is [4, None], not a list of strings"),
-        ({"prompt": "A", "story": None}, "story is None, not a string"),
+        ({"prompt": "A", "tgt": "B", "template": [4, None]}, "template is not a list of strings"),
+        ({"prompt": "A", "story": None}, "story is not a string"),
         ({"reference_sentences": ["A."], "branch_input": ["x"]}, "branch_input is not a list of objects"),
     ],
 )

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from discorpus.pipelines.sources.values import is_missing, to_flag, to_score, to_text
+from discorpus.pipelines.sources.values import is_missing, shown, to_flag, to_score, to_text
 from discorpus.schemas.formats.characters import encodable
 from discorpus.schemas.release.manifest import SPLITS
 
@@ -56,12 +56,12 @@ def typed_extras(
             typed[name] = None if is_null else _CONVERSIONS[kind](value)
         except ValueError as error:
             raise ValueError(
-                f"{name} {value!r:.60} {error}. Correct it, or change its type in the recipe's columns.keep"
+                f"{name}{shown(value)} {error}. Correct it, or change its type in the recipe's columns.keep"
             ) from None
     if split_column:
         value = given.get(split_column)
         if (number := _SPLIT_NAMES.get(str(value).strip().lower())) is None:
-            found = "is missing" if value is None else f"is {value!r:.60}"
+            found = "is missing" if value is None else f"has another value{shown(value)}"
             raise ValueError(f"the split column '{split_column}' {found}. Write train, validation or test")
         typed["_split"] = number
     return typed

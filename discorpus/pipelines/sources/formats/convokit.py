@@ -12,11 +12,11 @@ from typing import Any
 import msgspec
 
 from discorpus.pipelines.sources.formats.json_rows import read_json
-from discorpus.pipelines.sources.formats.json_values import stream_values
-from discorpus.pipelines.sources.formats.streams import blaming, buffered
-from discorpus.pipelines.sources.normalise import Normaliser, count_skipped
+from discorpus.pipelines.sources.formats.streams import blaming, buffered, refuse_padding
+from discorpus.pipelines.sources.normalise import Normaliser, Outcome
 from discorpus.pipelines.sources.record import Item, ReadOptions, Source
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.json_lines import stream_values
 
 UTTERANCES = ("utterances.jsonl", "utterances.json")
 _CONVERSATIONS = "conversations.json"
@@ -46,7 +46,8 @@ class ConvoKitSource(Source):
             if (folder / _CONVERSATIONS).is_file():
                 with _open(folder / _CONVERSATIONS) as stream:
                     index.executemany(
-                        "INSERT OR REPLACE INTO threads VALUES (?, ?)", _threads(stream, options)
+                        "INSERT OR REPLACE INTO threads VALUES (?, ?)",
+                        _threads(stream, folder / _CONVERSATIONS, options),
                     )
             thread_meta = lru_cache(maxsize=4096)(partial(_look_up, index))
 
@@ -61,10 +62,15 @@ class ConvoKitSource(Source):
             utterances = next((folder / name for name in UTTERANCES if (folder / name).is_file()), None)
             if utterances is None:
                 raise DiscorpusError(f"{self.path}: {UTTERANCES[0]} is missing. Copy the corpus again.")
-            with _open(utterances) as stream:
-                yield from count_skipped(read_json(stream, Normaliser(str(utterances), options), flatten))
+
+            def outcomes(normaliser: Normaliser) -> Iterator[Outcome]:
+                with _open(utterances) as stream:
+                    yield from read_json(stream, normaliser, flatten)
+
+            yield from Normaliser.read(utterances, options, outcomes)
 
     def _in_zip(self, stack: ExitStack) -> zipfile.Path:
+        refuse_padding(self.path)
         archive = stack.enter_context(zipfile.ZipFile(self.path))
         members = map(PurePosixPath, archive.namelist())
         folders = {member.parent for member in members if member.name in UTTERANCES}
@@ -93,10 +99,17 @@ def _known(meta: object) -> dict[str, Any]:
     }
 
 
-def _threads(stream: io.BufferedReader, options: ReadOptions) -> Iterator[tuple[str, bytes]]:
+def _threads(stream: io.BufferedReader, file: object, options: ReadOptions) -> Iterator[tuple[str, bytes]]:
     """What each conversation lends its utterances."""
-    lent = {"title", "subreddit", "over_18", *options.columns.values(), *options.passthrough}
-    values = stream_values(stream, "{}")
+    lent = {
+        "title",
+        "subreddit",
+        "over_18",
+        "link_flair_text",
+        *options.columns.values(),
+        *options.passthrough,
+    }
+    values = stream_values(stream, "{}", file)
     for thread, entry in zip(values, values, strict=True):
         meta = _known(entry.get("meta", entry))
         yield thread, msgspec.msgpack.encode({key: meta[key] for key in lent if key in meta})

@@ -1,4 +1,4 @@
-"""Pushshift and Arctic Shift dumps, other JSON Lines, and JSON arrays."""
+"""Pushshift and Arctic Shift dumps, other JSON Lines, and whole JSON documents."""
 
 import io
 import re
@@ -7,51 +7,58 @@ from typing import Any
 
 import msgspec
 
-from discorpus.pipelines.sources.formats.json_values import decode, stream_values
-from discorpus.pipelines.sources.formats.streams import (
-    numbered_lines,
-    open_bytes,
-)
-from discorpus.pipelines.sources.normalise import Normaliser, count_skipped
-from discorpus.pipelines.sources.record import Item, Malformed, ReadOptions, Record, Source
+from discorpus.pipelines.sources.formats.streams import open_bytes
+from discorpus.pipelines.sources.normalise import Normaliser, Outcome
+from discorpus.pipelines.sources.record import Item, ReadOptions, Source
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.json_lines import decode, numbered_lines, refuse_zeros, stream_values
 
-_ARRAY = re.compile(rb"\s*\[\s*(?:\{|\]\s*$)")
-_INDENTED_OBJECT = re.compile(rb'\s*\{\r?\n[ \t]+"')
+_ARRAY = re.compile(rb"\s*\[(?:[\s\[]*\{|\s*\]\s*$)")
+_INDENTED_OBJECT = re.compile(rb'\s*\{[ \t]*\r?\n\s*"')
+_NO_REPLIES = str | float | tuple[()] | None
 
 
 class JsonSource(Source):
-    """One object for each post or comment."""
+    """One object for each post or comment, or objects that wrap them."""
 
     def read(self, options: ReadOptions) -> Iterator[Item]:
+        return Normaliser.read(self.path, options, self.outcomes)
+
+    def outcomes(self, normaliser: Normaliser) -> Iterator[Outcome]:
         with open_bytes(self.path) as stream:
-            yield from count_skipped(read_json(stream, Normaliser(str(self.path), options)))
+            yield from read_json(stream, normaliser)
 
 
 def read_json(
-    stream: io.BufferedReader, normaliser: Normaliser, adapt: Callable[[Any], Any] = lambda row: row
-) -> Iterator[Record | Malformed | None]:
-    """Read lines or one array, whichever the stream holds, passing each row through `adapt`."""
+    stream: io.BufferedReader, normaliser: Normaliser, adapt: Callable[[Any], Any] | None = None
+) -> Iterator[Outcome]:
+    """Read lines or documents, whichever the stream holds, passing each row through `adapt`."""
     start = stream.peek()
     if _ARRAY.match(start) or _INDENTED_OBJECT.match(start):
-        rows = stream_values(stream, "[]" if _ARRAY.match(start) else "")
-        return (normaliser.item(adapt(row), number) for number, row in enumerate(rows, 1))
+        rows = stream_values(stream, "[]" if _ARRAY.match(start) else "", normaliser.file)
+        return (
+            outcome
+            for number, row in enumerate(rows, 1)
+            for outcome in normaliser.outcomes(adapt(row) if adapt else row, number)
+        )
     if start.strip() and b"{" not in start:
+        refuse_zeros(start, normaliser.file)
         raise DiscorpusError(
-            f"{normaliser.file}: unknown format: expected JSON Lines, but it starts {start[:40]!r}. "
-            "If it is a table, end its name in .csv, .tsv or .parquet."
+            f"{normaliser.file}: unknown format: expected JSON Lines, but it does not start with an object. "
+            "If it is a table, end its name in .csv, .tsv, .xlsx or .parquet."
         )
     return _read_lines(stream, normaliser, adapt)
 
 
 def _read_lines(
-    stream: io.BufferedReader, normaliser: Normaliser, adapt: Callable[[Any], Any]
-) -> Iterator[Record | Malformed | None]:
-    # Decoding one field still checks the whole line's syntax, so a damaged line is never counted as skipped.
-    column = normaliser.options.columns.get("subreddit", "subreddit")
-    only_subreddit = msgspec.defstruct("Row", [("name", str, "")], rename={"name": column}, gc=False)
-    glance: Callable[[bytes], Any] = msgspec.json.Decoder(only_subreddit).decode
-    selecting, is_unwanted = bool(normaliser.subreddits), normaliser.is_unwanted
+    stream: io.BufferedReader, normaliser: Normaliser, adapt: Callable[[Any], Any] | None
+) -> Iterator[Outcome]:
+    glance = _glance(normaliser.options.columns.get("subreddit", "subreddit"))
+    selecting, is_unwanted, outcomes = (
+        bool(normaliser.subreddits),
+        normaliser.is_unwanted,
+        normaliser.outcomes,
+    )
     for number, line in numbered_lines(stream, normaliser.file):
         if selecting:
             try:
@@ -64,9 +71,15 @@ def _read_lines(
             continue
         try:
             row = decode(line)
-        except UnicodeDecodeError:
-            yield normaliser.malformed(number, "not UTF-8 text; save the file as UTF-8", line)
-        except (ValueError, RecursionError) as error:
-            yield normaliser.malformed(number, f"not valid JSON ({getattr(error, 'msg', error)})", line)
+        except ValueError as error:
+            refuse_zeros(line, f"{normaliser.file}, line {number}")
+            yield normaliser.malformed(number, str(error), line)
         else:
-            yield normaliser.item(adapt(row), number, line)
+            yield from outcomes(adapt(row) if adapt else row, number, line)
+
+
+def _glance(column: str) -> Callable[[bytes], Any]:
+    """Decodes only a line's subreddit. It fails if the line is damaged or holds more than one record."""
+    holders = [(name, _NO_REPLIES, None) for name in ("comments", "replies", "children", "posts", "data")]
+    row = msgspec.defstruct("Row", [("name", str, ""), *holders], rename={"name": column}, gc=False)
+    return msgspec.json.Decoder(row).decode

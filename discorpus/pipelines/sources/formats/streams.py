@@ -4,19 +4,19 @@ import bz2
 import codecs
 import io
 import lzma
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from xopen import xopen
 
-from discorpus.pipelines.sources.formats.joined_streams import JoinedStreams
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.json_lines import MAX_RECORD_BYTES, ZEROS, numbered_lines  # noqa: F401
 
 COMPRESSIONS = (".zst", ".bz2", ".xz", ".gz")
-MAX_RECORD_BYTES = 64 * 2**20
+_PADDING = bytes(16)
 _JOINED = {".bz2": bz2.BZ2Decompressor, ".xz": lzma.LZMADecompressor}
 
 
@@ -30,10 +30,16 @@ def blaming(file: object) -> Iterator[None]:
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise DiscorpusError(f"{file}: cannot be opened ({error.strerror}).") from error
     except UnicodeDecodeError as error:
-        near = error.object[max(error.start - 30, 0) : error.end + 10]
-        raise DiscorpusError(f"{file}: is not UTF-8 text (near {near!r}). Save it as UTF-8.") from error
+        if bytes(16) in error.object:
+            raise DiscorpusError(f"{file}: {ZEROS}.") from None
+        byte = error.object[error.start]
+        raise DiscorpusError(
+            f"{file}: is not UTF-8 text (it has the byte {byte:#x}). Save it as UTF-8."
+        ) from None
     except Exception as error:  # each decompressor and parser has error classes of its own
         cause = str(error).strip().partition("\n")[0].rstrip(".")
+        if isinstance(file, Path) and _has_gap(file):
+            raise DiscorpusError(f"{file}: {ZEROS}.") from error
         raise DiscorpusError(
             f"{file}: is truncated or corrupt ({cause}). Download or save it again."
         ) from error
@@ -53,6 +59,7 @@ def buffered(stream: Any) -> io.BufferedReader:
 @contextmanager
 def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
     with blaming(path):
+        refuse_padding(path)
         if path.suffix.lower() in COMPRESSIONS and not path.stat().st_size:
             raise EOFError("it is empty")
         if decompressor := _JOINED.get(path.suffix.lower()):
@@ -69,12 +76,49 @@ def uncompressed(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
 
 
-def numbered_lines(stream: io.BufferedReader, file: object) -> Iterator[tuple[int, bytes]]:
-    """The lines of a file of JSON Lines, from 1. An endless one is refused before it fills the memory."""
-    for number, line in enumerate(iter(partial(stream.readline, MAX_RECORD_BYTES), b""), 1):
-        if len(line) == MAX_RECORD_BYTES:
-            raise DiscorpusError(
-                f"{file}, line {number}: is longer than {MAX_RECORD_BYTES >> 20} MB. "
-                "Write one JSON object a line."
-            )
-        yield number, line
+def refuse_padding(path: Path) -> None:
+    """Downloaders make a file of zeros and fill it in. No format that we read starts or ends with many."""
+    if path.is_file() and path.stat().st_size >= len(_PADDING):
+        with path.open("rb") as file:
+            start = file.read(len(_PADDING))
+            file.seek(-len(_PADDING), io.SEEK_END)
+            if _PADDING in (start, file.read()):
+                raise DiscorpusError(f"{path}: {ZEROS}.")
+
+
+def _has_gap(path: Path) -> bool:
+    """Whether a thousand samples of a damaged file meet a piece that a torrent has not fetched yet."""
+    with suppress(OSError), path.open("rb") as file:
+        size = path.stat().st_size
+        return any(
+            os.pread(file.fileno(), 512, at) == bytes(512) for at in range(0, size, max(512, size // 1000))
+        )
+    return False
+
+
+class JoinedStreams(io.RawIOBase):
+    """bzip2 and xz files, which parallel compressors write as many streams end to end.
+
+    `bz2.open` and `lzma.open` take damage early in a later stream for the end, and lose the rest.
+    """
+
+    def __init__(self, file: BinaryIO, new_decompressor: Callable[[], Any]) -> None:
+        self._file, self._new, self._stream = file, new_decompressor, new_decompressor()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = b""
+        while not data:
+            if self._stream.eof:
+                if not (compressed := self._stream.unused_data or self._file.read(2**16)):
+                    return 0
+                self._stream = self._new()
+            elif not self._stream.needs_input:
+                compressed = b""
+            elif not (compressed := self._file.read(2**16)):
+                raise EOFError("it ends in the middle of a stream")
+            data = self._stream.decompress(compressed, len(buffer))
+        buffer[: len(data)] = data
+        return len(data)

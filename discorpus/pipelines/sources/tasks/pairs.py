@@ -52,6 +52,8 @@ class PairsSource(Source):
             if isinstance(item, Record):
                 if key := prompt_key(item.title or ""):
                     item.id, item.thread_id = "t1_" + item.id[3:], "t3_" + fingerprint(key)
+                    former = item.former_id and "t1_" + item.former_id[3:]
+                    item.former_id, item.own_thread = None if former == item.id else former, False
                 if tokenizer and self.max_tokens:
                     item.text = opening(item.text, tokenizer, self.max_tokens)
                 if item.extra.get(SPLIT_COLUMN, "") is None:

@@ -4,28 +4,27 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from discorpus.pipelines.sources.formats.json_rows import read_json
-from discorpus.pipelines.sources.formats.streams import open_bytes
-from discorpus.pipelines.sources.normalise import Normaliser, Row, count_skipped
-from discorpus.pipelines.sources.record import Item, Malformed, ReadOptions, Record, Source
+from discorpus.pipelines.sources.formats.json_rows import JsonSource
+from discorpus.pipelines.sources.ids import Row
+from discorpus.pipelines.sources.normalise import Normaliser, Outcome
+from discorpus.pipelines.sources.record import Item, ReadOptions
 from discorpus.pipelines.sources.tasks.detokenise import detokenise
 from discorpus.schemas.prompts import without_tags
 
 _GAPS = (None, "<s>", "</s>", "<mask>", "<pad>")
 
 
-class TaskRowsSource(Source):
+class TaskRowsSource(JsonSource):
     def read(self, options: ReadOptions) -> Iterator[Item]:
-        with open_bytes(self.path) as stream:
-            yield from count_skipped(read_json(stream, TaskNormaliser(str(self.path), options)))
+        return TaskNormaliser.read(self.path, options, self.outcomes)
 
 
 class TaskNormaliser(Normaliser):
-    def item(self, row: object, line: int, raw: bytes | str | None = None) -> Record | Malformed | None:
+    def outcomes(self, row: object, line: int, raw: bytes | str | None = None) -> list[Outcome]:
         try:
-            return super().item(_as_comment(row) if isinstance(row, dict) else row, line, raw)
+            return super().outcomes(_as_comment(row) if isinstance(row, dict) else row, line, raw)
         except ValueError as error:
-            return self.malformed(line, str(error), raw or repr(row))
+            return [self.malformed(line, str(error), raw or repr(row))]
 
 
 def _as_comment(row: Row) -> Row:
@@ -77,7 +76,7 @@ def _dyploc(row: Row) -> Row:
 
 def _string(row: Row, key: str) -> str:
     if not isinstance(row.get(key), str):
-        raise ValueError(f"{key} is {f'{row[key]!r:.40}, not a string' if key in row else 'missing'}")
+        raise ValueError(f"{key} is {'not a string' if key in row else 'missing'}")
     return row[key]
 
 
@@ -85,7 +84,7 @@ def _strings(row: Row, key: str) -> list[Any]:
     """A list of strings and nulls, or one of them."""
     values = row[key] if isinstance(row.get(key), list) else [row.get(key)]
     if not all(isinstance(value, str | None) for value in values):
-        raise ValueError(f"{key} is {row[key]!r:.40}, not a list of strings")
+        raise ValueError(f"{key} is not a list of strings")
     return values
 
 

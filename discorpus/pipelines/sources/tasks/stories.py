@@ -5,10 +5,11 @@ from itertools import zip_longest
 from pathlib import Path
 
 from discorpus.pipelines.sources.formats.streams import COMPRESSIONS, open_bytes, uncompressed
-from discorpus.pipelines.sources.normalise import count_skipped
+from discorpus.pipelines.sources.normalise import Normaliser, Outcome
 from discorpus.pipelines.sources.record import Item, ReadOptions, Source
 from discorpus.pipelines.sources.tasks.rows import TaskNormaliser
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.json_lines import numbered_lines, refuse_zeros
 
 PROMPTS, STORIES = ".wp_source", ".wp_target"
 
@@ -21,11 +22,11 @@ class StoriesSource(Source):
         return [partner(self.path), self.path]
 
     def read(self, options: ReadOptions) -> Iterator[Item]:
-        normaliser = TaskNormaliser(str(self.path), options)
-        return count_skipped(
-            normaliser.item({"prompt": prompt, "story": story}, number, story)
-            for number, prompt, story in self._pairs()
-        )
+        return TaskNormaliser.read(self.path, options, self._outcomes)
+
+    def _outcomes(self, normaliser: Normaliser) -> Iterator[Outcome]:
+        for number, prompt, story in self._pairs():
+            yield from normaliser.outcomes({"prompt": prompt, "story": story}, number, story)
 
     def _pairs(self) -> Iterator[tuple[int, str, str]]:
         for number, (prompt, story) in enumerate(zip_longest(*map(_lines, self.files)), 1):
@@ -60,4 +61,6 @@ def _partner_names(path: Path) -> list[Path]:
 
 def _lines(path: Path) -> Iterator[str]:
     with open_bytes(path) as stream:
-        yield from map(bytes.decode, stream)
+        for number, line in numbered_lines(stream, path, "Write one text a line"):
+            refuse_zeros(line, f"{path}, line {number}")
+            yield line.decode()
