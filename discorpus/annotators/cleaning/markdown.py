@@ -1,6 +1,7 @@
 """Markdown rendered as paragraphs of the author's own words."""
 
 import re
+from collections.abc import Mapping
 from enum import Enum
 from typing import Any
 
@@ -44,7 +45,7 @@ def render(markdown: str, keep_quotes: bool = False) -> list[str | Gap]:
     return [_GAPS.get(block) or finish(block) for block in flat.split(_BLOCK_EDGE) if block]
 
 
-def _flatten(commonmark: str, left_out: dict[str, Gap | None], keep_prose: bool = True) -> str:
+def _flatten(commonmark: str, left_out: Mapping[str, Gap | None], keep_prose: bool = True) -> str:
     pieces: list[str] = []
     hidden: list[str] = []
     depth = 0  # how many blocks that are left out we are inside
