@@ -1,5 +1,6 @@
 """Scoring runs, baselines and files of predictions on one split."""
 
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +19,14 @@ from discorpus.trainers.connectives.scoring.predictions import read_predictions
 from discorpus.trainers.connectives.scoring.scores import compare, extraction_recovery, score
 from discorpus.trainers.connectives.settings import BASELINES, MASKED_MODELS
 from discorpus.trainers.connectives.training import ARTICLES_FILE
-from discorpus.trainers.harness.runs import Run, dataset_folder, model_identity, read_json, write_json
+from discorpus.trainers.harness.runs import (
+    Run,
+    Untraceable,
+    dataset_folder,
+    model_identity,
+    read_json,
+    write_json,
+)
 
 # Raise it whenever a model can give other outputs for the same examples, since they are kept.
 VERSION = 1
@@ -97,6 +105,13 @@ class ConnectiveScorer:
         ]
 
     def _check_unseen(self, run: Run) -> None:
+        try:
+            for each in run.lineage():
+                self._check_own_articles(each)
+        except Untraceable as error:
+            print(f"{run.folder} may have seen some of these examples: {error}.", file=sys.stderr)
+
+    def _check_own_articles(self, run: Run) -> None:
         if run.learnt_from(self.dataset):
             return
         articles = read_json(run.folder / ARTICLES_FILE)
