@@ -9,6 +9,7 @@ the same precision and optimiser. They take turns, and each side's median round 
 import argparse
 import json
 import time
+from dataclasses import replace
 from itertools import islice
 from statistics import median
 
@@ -21,7 +22,7 @@ from discorpus.trainers.generator.data.layout import FIELD, rounded_up
 from discorpus.trainers.generator.data.vocabulary import Vocabulary
 from discorpus.trainers.generator.generator import Generator
 from discorpus.trainers.generator.model.network import Network
-from discorpus.trainers.generator.settings import Limits, Parts, Sampling
+from discorpus.trainers.generator.settings import UNFORCED, Limits, Parts
 
 DEVICE = best_device()
 LENGTH = 256
@@ -79,7 +80,7 @@ def training(generator, examples, arguments):
 def decoding(generator, plans, arguments):
     generator.network.eval()
     model, end = generator.network.language_model.eval(), generator.vocabulary.end
-    sampling = Sampling(force_length=False, max_tokens=arguments.tokens, batch_size=len(plans), seed=0)
+    sampling = replace(UNFORCED, max_tokens=arguments.tokens, batch_size=len(plans), seed=0)
     prompt = max(len(generator.layout.context(plan).slots) for plan in plans) + 1
     ids = torch.randint(end, (len(plans), prompt), device=DEVICE)
     settings = {"top_k": sampling.top_k, "top_p": sampling.top_p, "max_new_tokens": arguments.tokens}

@@ -4,6 +4,9 @@ import torch
 
 from discorpus.schemas.errors import DiscorpusError
 
+CPU_MEMORY = 4 * 2**30
+"""What a job may count on for its batches, even on a laptop."""
+
 # cuDNN's attention is compiled anew for every input shape, and gave NaN gradients on padded batches.
 torch.backends.cuda.enable_cudnn_sdp(False)
 
@@ -16,7 +19,19 @@ def half_precision(device_type: str) -> torch.dtype | None:
 
 
 def best_device() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def free_memory(device: torch.device) -> int:
+    """In bytes, counting what torch holds but does not use."""
+    if device.type == "cuda":
+        idle = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + idle
+    if device.type == "mps":
+        return torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
+    return CPU_MEMORY
 
 
 def choose_device(device: str | None) -> str:
@@ -27,8 +42,10 @@ def choose_device(device: str | None) -> str:
 
 def check_device(device: str) -> None:
     kind, _, number = device.partition(":")
-    if kind not in ("cpu", "cuda") or (number and not number.isdigit()):
-        raise DiscorpusError(f"Unknown device '{device}'. Use cpu, cuda or cuda:N.")
+    if kind not in ("cpu", "cuda", "mps") or (number and not number.isdigit()):
+        raise DiscorpusError(f"Unknown device '{device}'. Use cpu, cuda, cuda:N or mps.")
+    if kind == "mps" and not torch.backends.mps.is_available():
+        raise DiscorpusError("Device 'mps' was asked for, but torch sees no Apple GPU. Use cpu.")
     if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
         raise DiscorpusError(
             f"Device '{device}' was asked for, but torch sees {torch.cuda.device_count()} GPUs. "

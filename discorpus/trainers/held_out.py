@@ -69,7 +69,7 @@ class HeldOut:
 def task_exclusions(dataset: str | Path, model: str) -> frozenset[str]:
     """The posts to leave out when `model` is trained on one dataset: none, unless that is a task's."""
     release = open_release(dataset, "posts")
-    if not _is_task(release):
+    if not is_task(release):
         return frozenset()
     held_out = HeldOut(release)
     held_out.check_unseen(model)
@@ -86,7 +86,7 @@ def seen_posts(runs: Iterable[Run], release: Release, split: str) -> frozenset[s
             for each, source in _with_releases([run]):
                 if not each.learnt_from(release):
                     # A task's pairs need not have Reddit's ids.
-                    seen |= held_out(_is_task(release) or _is_task(source)).seen_by(each, source)
+                    seen |= held_out(is_task(release) or is_task(source)).seen_by(each, source)
         except Untraceable as error:
             print(f"{run.folder} may have seen some of these texts: {error}.", file=sys.stderr)
     if seen:
@@ -94,7 +94,7 @@ def seen_posts(runs: Iterable[Run], release: Release, split: str) -> frozenset[s
     return frozenset(seen)
 
 
-def _is_task(release: Release) -> bool:
+def is_task(release: Release) -> bool:
     return "task" in release.manifest.recipe
 
 

@@ -14,13 +14,13 @@ if TYPE_CHECKING:
     from discorpus.trainers.harness.runs import Run
 
 PARSER = Option(metavar="NAME", help="default, accurate, a folder, a hub name or dipo:NAME.")
-DEVICE = Option(metavar="NAME", help="cpu, cuda or cuda:N.")
+DEVICE = Option(metavar="NAME", help="cpu, cuda, cuda:N or mps.")
 
 Out = Annotated[Path | None, Option(metavar="DIR", help="The dataset's folder.")]
 AllowShrink = Annotated[
     bool, Option("--allow-shrink", help="Publish even though a source of the last release is gone.")
 ]
-BestDevice = Annotated[str | None, Option(help="cpu, cuda or cuda:N [default: a GPU if there is one].")]
+BestDevice = Annotated[str | None, Option(help="cpu, cuda, cuda:N or mps [default: a GPU if there is one].")]
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:

@@ -85,7 +85,7 @@ def evaluate_generator(
     if references and all(path.is_dir() for path in paths.values()):
         raise DiscorpusError("--references is for files of outputs: a run has its release's. Leave it out.")
     # Files and runs are checked first, so that a slip in the last is not found after hours of writing.
-    runs = {name: Run.load(path, "generator") for name, path in paths.items() if path.is_dir()}
+    runs = {name: Run.find(path, "generator") for name, path in paths.items() if path.is_dir()}
     found = {
         name: file_texts(name, path, references, field) for name, path in paths.items() if name not in runs
     }

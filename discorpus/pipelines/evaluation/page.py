@@ -81,6 +81,11 @@ def cautions(systems: Sequence[System]) -> list[str]:
         found.append(
             f"Length was forced for {'; '.join(forced)}. Even an untrained model then scores well on control."
         )
+    if guided := [each.name for each in systems if _is_judged_by_its_guide(each)]:
+        found.append(
+            f"The parser that chose the texts of {'; '.join(guided)} also scores them, which flatters "
+            "their control. Name another with --parser accurate."
+        )
     references = [
         Counter(
             output.reference for output in each.outputs if output.experiment == "test" and output.reference
@@ -93,6 +98,14 @@ def cautions(systems: Sequence[System]) -> list[str]:
             "Scores that depend on plans or references, Distinct among them, do not compare."
         )
     return found
+
+
+def _is_judged_by_its_guide(system: System) -> bool:
+    sampling = system.settings.get("sampling", {})
+    if not (sampling.get("search") or sampling.get("candidates", 1) > 1):
+        return False
+    judge = system.part("edit_distance", "settings").get("parser_fingerprint")
+    return judge == system.settings["tracking_parser"]
 
 
 def _scores(group: str, metrics: Sequence[str], systems: Sequence[System]) -> str:

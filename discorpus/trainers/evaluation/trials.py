@@ -22,7 +22,7 @@ from discorpus.trainers.post_runs import shuffled_posts
 from discorpus.trainers.tree_predictor.predictor import load_predictor
 
 # Raise this with any change to the code that alters which texts are written.
-VERSION = 1
+VERSION = 2
 LENGTHS = range(2, 15)
 FIXED_PHRASES = 3
 # For each test plan; and how many posts are searched for each plan of a size that is rare.

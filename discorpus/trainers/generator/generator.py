@@ -1,6 +1,7 @@
 """A trained generator: plans in, texts out."""
 
 import random
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,19 +16,24 @@ from discorpus.annotators.hardware import choose_device, half_precision
 from discorpus.annotators.parser.loading import find_model, load_parser
 from discorpus.annotators.parser.parser import Parser
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.relations import relation_class, spelling
 from discorpus.schemas.release.reader import Release
-from discorpus.schemas.tree import Edu
+from discorpus.schemas.tree import Edu, Node
 from discorpus.trainers.generator.data.examples import Cutter, check_columns
 from discorpus.trainers.generator.data.layout import Layout
 from discorpus.trainers.generator.data.vocabulary import Vocabulary
 from discorpus.trainers.generator.decoding.admission import check_lengths
 from discorpus.trainers.generator.decoding.loop import Decoder
+from discorpus.trainers.generator.decoding.search import Search
+from discorpus.trainers.generator.decoding.stepping import texts_that_fit
+from discorpus.trainers.generator.decoding.tokens import TokenRules
 from discorpus.trainers.generator.decoding.tracking import closest, within_length
 from discorpus.trainers.generator.model.network import Network
-from discorpus.trainers.generator.model.storage import load_network
+from discorpus.trainers.generator.model.storage import is_half, load_network
 from discorpus.trainers.generator.perplexity import Perplexity, perplexity
-from discorpus.trainers.generator.plans.notation import write_brackets
-from discorpus.trainers.generator.plans.plan import Plan, PlannedText, check_plan
+from discorpus.trainers.generator.plans.connectives import ConnectiveTable
+from discorpus.trainers.generator.plans.notation import fine_label, write_brackets
+from discorpus.trainers.generator.plans.plan import Phrase, Plan, PlannedText, check_plan
 from discorpus.trainers.generator.plans.request import Request
 from discorpus.trainers.generator.settings import Columns, Sampling
 from discorpus.trainers.harness.runs import Run
@@ -35,11 +41,9 @@ from discorpus.trainers.post_runs import shuffled_posts
 from discorpus.trainers.tree_predictor.counts import CountTable
 from discorpus.trainers.tree_predictor.predictor import load_predictor
 
-BATCH_SIZES = {"cpu": 32, "cuda": 512}
-
 
 @dataclass(frozen=True)
-class Output:
+class GeneratedText:
     text: str
     plan: Plan
     ended: bool
@@ -64,15 +68,24 @@ class Generator:
         self.layout = Layout(vocabulary, self.parts, self.limits)
         self.trees = CountTable()
         """`trees.sample(edus, relations)` draws a tree like those of the training corpus."""
+        self.connectives = ConnectiveTable()
         self._parser_name = parser
 
     @classmethod
     def load(cls, run: str | Path, device: str | None = None, parser: str = "default") -> Self:
-        """`device` is the GPU if there is one. `parser` tracks EDUs and ranks candidates."""
-        folder = Run.load(run, "generator").folder
-        generator = cls(*load_network(folder), device, parser)
-        generator.trees = CountTable.load(folder)
+        """`run` can be a dataset's folder, for its newest generator. `device` is the GPU if there is one.
+
+        `parser` guides the search, tracks EDUs and ranks candidates.
+        """
+        folder, device = Run.find(run, "generator").folder, choose_device(device)
+        half = half_precision(torch.device(device).type) if is_half(folder) else None
+        generator = cls(*load_network(folder, half or torch.float32), device, parser)
+        generator.trees, generator.connectives = CountTable.load(folder), ConnectiveTable.load(folder)
         return generator
+
+    @cached_property
+    def _rules(self) -> TokenRules:
+        return TokenRules(self.vocabulary, self.device)
 
     @cached_property
     def parser(self) -> Parser:
@@ -85,7 +98,17 @@ class Generator:
         request.check_parts(self.parts, predictor is not None)
         plan = request.plan(self.limits, lambda text: self.parser.parse([text])[0])
         if request.edus is None and not request.relations and predictor is None:
-            return [plan] * count
+            plans = [plan] * count
+        else:
+            plans = [
+                replace(plan, tree=tree) for tree in self._draw_trees(request, plan, count, seed, predictor)
+            ]
+        self._name_what_is_lost(request, plans[:1])
+        return [_with_connectives_placed(each) for each in plans]
+
+    def _draw_trees(
+        self, request: Request, plan: Plan, count: int, seed: int | None, predictor: str | Path | None
+    ) -> list[tuple[Node, ...]]:
         if plan.tree:
             raise DiscorpusError("The plan has its tree, so there is none to predict. Leave out --predictor.")
         source = self.trees if predictor is None else load_predictor(predictor, str(self.device))
@@ -95,12 +118,31 @@ class Generator:
             trees = [tree for tree in trees if len(tree) + 1 >= least]
             lacking = count - len(trees)
             trees += source.predict([plan.title] * lacking, [least] * lacking, request.relations, seed)
-        return [replace(plan, tree=tree) for tree in trees]
+        labels, chance = list(filter(None, map(fine_label, request.relations))), random.Random(seed)
+        return [self.connectives.with_labels(tree, labels, chance) for tree in trees]
+
+    def _name_what_is_lost(self, request: Request, plans: Sequence[Plan]) -> None:
+        """Say so when a relation is asked for by a finer name than the model can follow."""
+        planned = {node.label for plan in plans for node in plan.tree}
+        for name in dict.fromkeys(request.relation_names()):
+            label, relation = fine_label(name), relation_class(name)
+            if spelling(name) == spelling(relation):
+                continue
+            if not label:
+                reason = "it is none of GUM's fine labels"
+            elif label not in planned:
+                reason = f"{label} cannot have that nuclearity"
+            elif not (self.parts.fine_labels and self.connectives.knows(label)):
+                reason = f"it was not trained on texts with the label {label}"
+            else:
+                continue
+            print(f"The model takes {name} as {relation}, because {reason}.", file=sys.stderr)
 
     def _least_edus(self, plan: Plan) -> int:
         check_text(plan.prefix, "The prefix")
         opening = len(self._segment([plan.prefix])[0]) if plan.prefix else 0
-        return min(max([opening, *((phrase.edu or 0) + 1 for phrase in plan.keyphrases)]), self.limits.edus)
+        placed = *plan.keyphrases, *plan.connectives
+        return min(max([opening, *((phrase.edu or 0) + 1 for phrase in placed)]), self.limits.edus)
 
     def examples(
         self, release: Release, split: str = "test", columns: Columns | None = None, seed: int = 0
@@ -120,22 +162,41 @@ class Generator:
     def perplexity(self, examples: Iterable[PlannedText]) -> Perplexity:
         return perplexity(self.network, self.layout, examples)
 
-    def generate(self, plans: Sequence[Plan], sampling: Sampling | None = None) -> list[Output]:
+    def generate(self, plans: Sequence[Plan], sampling: Sampling | None = None) -> list[GeneratedText]:
         """One output for each plan, in order. All plans are checked before any is written."""
         sampling = sampling or Sampling()
         self._check(plans, sampling)
-        chance = torch.Generator(self.device)
-        chance.manual_seed(random.Random(sampling.seed).getrandbits(63))
-        decoder = Decoder(self.network, self.layout, self._segment, sampling, chance)
-        size = max((sampling.batch_size or BATCH_SIZES[self.device.type]) // sampling.candidates, 1)
-        order = sorted(range(len(plans)), key=lambda number: len(plans[number].tree))
-        outputs: dict[int, Output] = {}
-        for start in tqdm(range(0, len(order), size), "Writing", disable=len(order) <= size or None):
-            numbers = order[start : start + size]
-            outputs.update(zip(numbers, self._write([plans[each] for each in numbers], decoder), strict=True))
+        seeds, chance = random.Random(sampling.seed), torch.Generator(self.device)
+        chance.manual_seed(seeds.getrandbits(63))
+        shared = self.network, self.layout, self._rules
+        # A plan without a tree leaves nothing to search for.
+        searched = [number for number, plan in enumerate(plans) if sampling.search and plan.tree]
+        sampled = sorted(set(range(len(plans))) - set(searched))
+        outputs: dict[int, GeneratedText] = {}
+        if searched:
+            search = Search(*shared, self.parser, self.connectives, sampling, chance, seeds)
+            outputs |= self._write_all(plans, searched, search, sampling.search_width)
+        if sampled:
+            outputs |= self._write_all(plans, sampled, Decoder(*shared, self._segment, sampling, chance), 1)
         return [outputs[number] for number in range(len(plans))]
 
-    def _write(self, plans: list[Plan], decoder: Decoder) -> list[Output]:
+    def _write_all(
+        self, plans: Sequence[Plan], numbers: list[int], decoder: Decoder | Search, tries: int
+    ) -> dict[int, GeneratedText]:
+        """Write for the plans with these `numbers`, in batches of like size."""
+        sampling, limits = decoder.sampling, self.limits
+        slots = limits.edus + limits.keyphrase_tokens + 2 * limits.title_tokens
+        slots += sampling.max_tokens or limits.text_tokens
+        texts = sampling.batch_size or texts_that_fit(self.network, self.device, slots)
+        size = max(texts // (sampling.candidates * tries), 1)
+        order = sorted(numbers, key=lambda number: len(plans[number].tree))
+        outputs: dict[int, GeneratedText] = {}
+        for start in tqdm(range(0, len(order), size), "Writing", disable=len(order) <= size or None):
+            batch = order[start : start + size]
+            outputs.update(zip(batch, self._write([plans[each] for each in batch], decoder), strict=True))
+        return outputs
+
+    def _write(self, plans: list[Plan], decoder: Decoder | Search) -> list[GeneratedText]:
         count = decoder.sampling.candidates
         half = half_precision(self.device.type)
         with torch.no_grad(), torch.autocast(self.device.type, half, enabled=half is not None):
@@ -143,9 +204,11 @@ class Generator:
         if decoder.sampling.force_length and self.parts.tree:
             drafts = within_length(drafts, [plan for plan in plans for _ in range(count)], self._segment)
         if count == 1:
-            return [Output(text, plan, ended) for plan, (text, ended) in zip(plans, drafts, strict=True)]
+            return [
+                GeneratedText(text, plan, ended) for plan, (text, ended) in zip(plans, drafts, strict=True)
+            ]
         return [
-            Output(text, plan, ended, distance)
+            GeneratedText(text, plan, ended, distance)
             for plan, ((text, ended), distance) in zip(
                 plans, closest(drafts, plans, self.parser), strict=True
             )
@@ -161,3 +224,9 @@ class Generator:
                 check_lengths(plan, self.layout, sampling, self._segment)
             except DiscorpusError as error:
                 raise DiscorpusError(f"Plan {number}: {error}" if len(plans) > 1 else str(error)) from None
+
+
+def _with_connectives_placed(plan: Plan) -> Plan:
+    """One that has no place opens the second half of the tree."""
+    placed = [Phrase(text, plan.tree[0].split + 1 if edu is None else edu) for text, edu in plan.connectives]
+    return replace(plan, connectives=tuple(placed))

@@ -12,7 +12,7 @@ from discorpus.trainers.generator.data.stream import batches
 from discorpus.trainers.generator.model.network import Network
 from discorpus.trainers.generator.plans.plan import PlannedText
 
-BATCH_TOKENS = {"cpu": 1024, "cuda": 8192}
+BATCH_TOKENS = {"cpu": 1024, "mps": 2048, "cuda": 4096}
 
 
 class Perplexity(NamedTuple):
@@ -28,11 +28,11 @@ class Perplexity(NamedTuple):
 def perplexity(network: Network, layout: Layout, examples: Iterable[PlannedText]) -> Perplexity:
     """With whole plans, in full precision."""
     device = network.tokens.weight.device
-    sums = torch.zeros(3, dtype=torch.float64, device=device)
+    sums = torch.zeros(3, dtype=torch.float64)
     texts = 0
     for batch in batches(examples, layout, BATCH_TOKENS[device.type]):
         result = network(**{name: tensor.to(device) for name, tensor in batch.items()})
-        sums += torch.stack([result[name].double() for name in ("words", "boundaries", "tokens")])
+        sums += torch.stack([result[name].float() for name in ("words", "boundaries", "tokens")]).cpu()
         texts += len(batch["slots"])
     if not texts:
         raise DiscorpusError("There are no texts to measure perplexity on. Choose a split that has posts.")

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from discorpus.schemas.versions import check_format
 from discorpus.trainers.settings import MOST_EDUS, Epochs, MaxSteps, NewRate, Rate, Seed, Setting, Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG_FILE = "generator.json"
 
 
@@ -26,6 +26,9 @@ class Parts(Settings):
     keyphrases: Annotated[bool, Setting("Read keyphrases.")] = True
     title: Annotated[bool, Setting("Read titles.")] = True
     claim: Annotated[bool, Setting("Read claims.")] = False
+    fine_labels: Annotated[bool, Setting("Embed fine labels, such as concession, with relations.")] = True
+    heading_tables: Annotated[bool, Setting("Give titles and claims token tables of their own.")] = False
+    """As in the paper. Each is a copy of the language model's."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,8 @@ class GeneratorSettings(Settings):
     epochs: Epochs = 5
     max_steps: MaxSteps = None
     batch_tokens: Annotated[int, Setting("In a step, plans and padding included.", least=1)] = 4096
-    learning_rate: Rate = 1e-4
-    new_learning_rate: NewRate = 1e-3
+    learning_rate: Rate = 2e-4
+    new_learning_rate: NewRate = 3e-3
     warmup_steps: Annotated[int | None, Setting("By default, a twentieth of the steps.", least=0)] = None
     optimiser: Annotated[Literal["adamw", "adafactor"], Setting()] = "adamw"
     schedule: Annotated[Literal["linear", "cosine", "inverse_sqrt", "constant_with_warmup"], Setting()] = (
@@ -73,6 +76,19 @@ class GeneratorSettings(Settings):
     freeze_embeddings: Annotated[bool, Setting("Update only the blocks, title and claim.")] = False
     validation_texts: Annotated[int, Setting(least=0)] = 1000
     seed: Seed = 0
+    subtrees: Annotated[
+        float | None,
+        Setting("The share of short subtrees. By default 0.8, or 0 for a task.", least=0, most=1),
+    ] = None
+    lora_rank: Annotated[
+        int | None, Setting("Train an adapter; 0 trains all. By default 16 for a large model.", least=0)
+    ] = None
+    half: Annotated[
+        bool | None, Setting("Under an adapter, load weights in 16 bits. By default, where that is fast.")
+    ] = None
+    checkpointing: Annotated[
+        bool | None, Setting("Recompute activations to save memory. By default, for a large model.")
+    ] = None
 
     def given(self, options: Mapping[str, Any]) -> Self:
         """Going on from a run keeps its parts and limits, unless they are given."""
@@ -94,11 +110,13 @@ class Sampling(Settings):
     max_tokens: Annotated[int | None, Setting("By default, the model's limit.", least=1)] = None
     seed: Annotated[int | None, Setting("By default, random.")] = None
     batch_size: Annotated[int | None, Setting("Texts written at once.", least=1)] = None
-    """By default 32 on a CPU and 512 on a GPU. A seed's texts depend on it."""
+    """By default, as many as fit the device. A seed's texts depend on it."""
+    search: Annotated[bool, Setting("Let the parser choose among several tries at each EDU.")] = True
+    search_width: Annotated[int, Setting("How many tries.", least=1, most=256)] = 5
 
 
-UNFORCED = Sampling(force_length=False)
-"""For measuring control, which forcing would make trivial."""
+UNFORCED = Sampling(force_length=False, search=False)
+"""For measuring what the model itself controls."""
 
 
 def is_generator(model: str | Path) -> bool:
@@ -110,4 +128,5 @@ def stored_shape(folder: Path) -> tuple[Parts, Limits]:
 
     config = read_json(folder / CONFIG_FILE)
     check_format(folder / CONFIG_FILE, config, FORMAT_VERSION)
-    return Parts(**config["parts"]), Limits(**config["limits"])
+    format_1 = {"fine_labels": False, "heading_tables": True}
+    return Parts(**format_1 | config["parts"]), Limits(**config["limits"])

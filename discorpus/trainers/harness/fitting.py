@@ -43,10 +43,25 @@ class Optimisation:
     """Steps between validations; otherwise there is one an epoch. The last step always has one."""
     patience: int | None = None
     """Stop after this many validations that do not beat the best."""
+    saves_frozen: bool = True
+    """Whether checkpoints hold frozen weights too. They need not, if a resumed run loads the same ones."""
 
 
 class LossTrainer(Trainer):
+    """Every private name of `Trainer` that we rely on is here."""
+
     sampler: SimilarLengths | None = None
+    saves_frozen = True
+
+    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
+        if not self.saves_frozen:
+            frozen = {name for name, each in self.model.named_parameters() if not each.requires_grad}
+            state_dict = {name: each for name, each in self.model.state_dict().items() if name not in frozen}
+        super()._save(output_dir, state_dict)
+
+    def _issue_warnings_after_load(self, load_result: Any) -> None:
+        if self.saves_frozen:
+            super()._issue_warnings_after_load(load_result)
 
     def _get_train_sampler(self, *arguments: Any) -> Any:
         return self.sampler or super()._get_train_sampler(*arguments)
@@ -81,7 +96,7 @@ def fit(
     if loader_workers is None:
         # A second worker would read a stream a second time.
         most = 1 if isinstance(examples, torch.utils.data.IterableDataset) else 3
-        loader_workers = 0 if best_device() == "cpu" else most
+        loader_workers = most if best_device() == "cuda" else 0
     arguments = _arguments(run, optimisation, validation is not None, loader_workers)
     model.to(arguments.device)
     best = BestWeights(model, optimisation.patience)
@@ -94,6 +109,7 @@ def fit(
         optimizers=(_optimiser(parameter_groups, optimisation) if parameter_groups else None, None),
         callbacks=[best, TimedCheckpoints(CHECKPOINT_SECONDS, best)],
     )
+    trainer.saves_frozen = optimisation.saves_frozen
     if lengths:
         trainer.sampler = SimilarLengths(lengths, optimisation.batch_size, optimisation.seed)
     if last := last_whole_checkpoint(run.checkpoints):
@@ -138,7 +154,7 @@ def _arguments(run: Run, optimisation: Optimisation, validates: bool, workers: i
         bf16=half == torch.bfloat16,
         fp16=half == torch.float16,
         dataloader_num_workers=workers,
-        dataloader_pin_memory=device != "cpu",
+        dataloader_pin_memory=device == "cuda",
         accelerator_config={"dispatch_batches": False},  # Dispatching needs batches of one shape.
         remove_unused_columns=False,
         eval_strategy="no" if not validates else "steps" if optimisation.validate_every else "epoch",

@@ -12,6 +12,7 @@ with run.claimed() as unfinished:
 import json
 import shutil
 import sys
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -93,6 +94,26 @@ class Run:
             )
         return run
 
+    @classmethod
+    def find(cls, folder: str | Path, *kinds: str) -> Self:
+        """The run in `folder` or, if that is a dataset's, its newest finished run of one of these kinds."""
+        path = Path(folder).expanduser()
+        if not ((path / "releases").is_dir() or (path / MANIFEST_FILE).is_file()):
+            return cls.load(folder, kinds[0] if len(kinds) == 1 else None)
+        is_release = path.resolve().parent.name == "releases"
+        dataset = path.resolve().parents[1] if is_release else path
+        runs = [cls(each.parent) for kind in kinds for each in dataset.glob(f"runs/{kind}-*/{METRICS_FILE}")]
+        if is_release:
+            release = open_release(path)
+            runs = [run for run in runs if run.learnt_from(release)]
+        if not runs:
+            raise DiscorpusError(
+                f"{folder} has no finished {' or '.join(kinds)} run. Make one with `discorpus train`."
+            )
+        newest = max(runs, key=lambda run: run.finished_at)
+        print(f"Using {newest.folder}, the newest model in {folder}.", file=sys.stderr)
+        return cls.load(newest.folder)
+
     @property
     def settings(self) -> dict[str, Any]:
         return read_json(self.folder / SETTINGS_FILE)
@@ -112,6 +133,11 @@ class Run:
     @property
     def finished(self) -> bool:
         return (self.folder / METRICS_FILE).exists()
+
+    @property
+    def finished_at(self) -> float:
+        """Version 0.1 did not record it, and a file's own time is lost when a folder is copied."""
+        return self.metrics.get("finished_at") or (self.folder / METRICS_FILE).stat().st_mtime
 
     @property
     def parents(self) -> list["Run"]:
@@ -174,7 +200,7 @@ class Run:
         if is_main_process():
             for weights in self.folder.rglob("*.safetensors"):  # The library lets only their owner read them.
                 shutil.copymode(self.folder / SETTINGS_FILE, weights)
-            write_json(self.folder / METRICS_FILE, metrics)
+            write_json(self.folder / METRICS_FILE, {**metrics, "finished_at": time.time()})
             shutil.rmtree(self.checkpoints, ignore_errors=True)
 
 

@@ -58,7 +58,7 @@ class NeuralPredictor(Predictor):
             openings = opening_inputs([[growth.opening or IDLE] for growth in growths], network.most_edus)
             parents, steps = (tensor.to(device) for tensor in openings.values())
             chances = (
-                network.log_chances(read, mask, parents, steps, cache)[:, 0].double().exp().cpu().numpy()
+                network.log_chances(read, mask, parents, steps, cache)[:, 0].cpu().double().exp().numpy()
             )
             for growth, row in zip(growths, chances, strict=True):
                 if growth.opening:

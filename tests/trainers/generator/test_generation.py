@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 from dataclasses import replace
 from itertools import islice
 
@@ -7,15 +9,17 @@ import torch
 
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.reader import open_release
-from discorpus.trainers.generator.decoding.stepping import sample
+from discorpus.trainers.generator.decoding import stepping
+from discorpus.trainers.generator.decoding.tokens import sample
 from discorpus.trainers.generator.generator import Generator
 from discorpus.trainers.generator.plans.notation import read_brackets
 from discorpus.trainers.generator.plans.plan import Phrase, Plan
 from discorpus.trainers.generator.plans.request import Request
 from discorpus.trainers.generator.settings import Parts, Sampling
+from discorpus.trainers.harness.runs import Run
 from tests.schemas.tree_strategies import chain
 
-GREEDY = Sampling(top_k=1, no_repeat=0, force_length=False)
+GREEDY = Sampling(top_k=1, no_repeat=0, force_length=False, search=False)
 PAIR = read_brackets("(Contrast:NN _ _)")
 
 
@@ -79,7 +83,7 @@ def test_forcing_gives_the_length_of_the_tree_whenever_the_model_would_stop(toy_
 
 def test_candidates_come_closer_to_the_plan(toy_generator):
     plans = [Plan(PAIR)] * 8
-    wild = Sampling(temperature=2.5, force_length=False, max_tokens=30, seed=0)
+    wild = Sampling(temperature=2.5, force_length=False, max_tokens=30, seed=0, search=False)
     few, many = (toy_generator.generate(plans, replace(wild, candidates=count)) for count in (2, 12))
     assert sum(output.distance for output in many) < sum(output.distance for output in few)
 
@@ -145,6 +149,27 @@ def test_a_label_that_the_model_cannot_read_is_refused(brackets, part):
         Request(tree=brackets).check_parts(parts)
     Request(tree="(? _ _)").check_parts(parts)
     Request(title="For the predictor").check_parts(parts, predicted=True)
+
+
+def test_a_dataset_stands_for_its_newest_generator(toy_corpus, toy_run, tmp_path):
+    corpus = shutil.copytree(toy_corpus, tmp_path / "corpus", ignore=shutil.ignore_patterns("runs"))
+    with pytest.raises(DiscorpusError, match="no finished generator run"):
+        Generator.load(corpus)
+    for name in "baz":
+        Run(shutil.copytree(toy_run.folder, corpus / f"runs/generator-{name}")).finish({})
+    (corpus / "runs/generator-z/metrics.json").unlink()
+    os.utime(corpus / "runs/generator-b/metrics.json")
+    assert Run.find(corpus, "generator").folder.name == "generator-a"
+
+
+def test_fewer_texts_are_written_at_once_in_less_memory(toy_generator, monkeypatch):
+    def fitting(free):
+        monkeypatch.setattr(stepping, "free_memory", lambda _: free)
+        return stepping.texts_that_fit(toy_generator.network, torch.device("cuda"), 320)
+
+    cache = 2 * 2 * 48 * 320 * 4  # Keys and values, layers, width, slots and bytes.
+    assert (fitting(0), fitting(2**40)) == (1, 512)
+    assert 45 <= fitting(100 * cache) <= 50
 
 
 def test_the_generate_command(cli, toy_run):

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 import torch
+from safetensors.torch import load_file
+from transformers import AutoModelForCausalLM
 
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.post import Post
@@ -14,11 +16,15 @@ from discorpus.schemas.tree import Discourse
 from discorpus.trainers import post_runs
 from discorpus.trainers.generator.data.examples import Cutter, place_phrases
 from discorpus.trainers.generator.data.layout import Layout
+from discorpus.trainers.generator.data.mixture import Mixture, as_sentences
 from discorpus.trainers.generator.data.stream import TrainingStream, partial_plan, some_phrases
 from discorpus.trainers.generator.generator import Generator
-from discorpus.trainers.generator.plans.plan import Phrase, Plan
+from discorpus.trainers.generator.plans.notation import read_brackets
+from discorpus.trainers.generator.plans.plan import Phrase, Plan, PlannedText
 from discorpus.trainers.generator.settings import Columns, Limits, Parts, Sampling
 from discorpus.trainers.generator.training import train_generator
+from discorpus.trainers.harness import fitting
+from discorpus.trainers.harness.checkpoints import TimedCheckpoints
 from discorpus.trainers.harness.runs import Run
 from tests.schemas.tree_strategies import build, chain
 from tests.trainers.generator.toy import END, toy_post, write_release
@@ -105,9 +111,9 @@ def test_the_command_fine_tunes_an_earlier_run_on_task_columns(cli, toy_corpus, 
     assert Run.load(folder).settings["model"] == toy_run.folder.name
     before, after = toy_generator.network.state_dict(), Generator.load(Path(folder)).network.state_dict()
     changed = {name for name in before if not torch.equal(before[name], after[name])}
-    assert "body.h.0.attn.c_attn.weight" in changed and "additions.headings.title.tokens.weight" in changed
+    assert "body.h.0.attn.c_attn.weight" in changed and "additions.headings.title.shift" in changed
     assert all(name.startswith(("body.h.", "body.ln_f", "additions.headings")) for name in changed)
-    assert "additions.headings.claim.tokens.weight" in after
+    assert "additions.headings.claim.shift" in after
 
 
 def test_a_llama_trains_and_writes(toy_corpus, toy_settings, tiny_models):
@@ -115,6 +121,58 @@ def test_a_llama_trains_and_writes(toy_corpus, toy_settings, tiny_models):
     plan = Plan([node._replace(nuclearity="NN") for node in chain(2, "Temporal").tree])
     (output,) = Generator.load(run.folder).generate([plan], Sampling(top_k=1))
     assert output.text.startswith("Today we fed the") and ". Then we fed the" in output.text
+
+
+@pytest.mark.parametrize(("family", "half"), [("gpt2", False), ("llama", True)])
+def test_an_adapter_is_resumed_and_merged(toy_corpus, toy_settings, tiny_models, family, half, monkeypatch):
+    options = {"lora_rank": 2, "half": half, "checkpointing": True, "validation_texts": 4}
+    settings = replace(toy_settings, model=tiny_models[family], max_steps=4, batch_tokens=64, **options)
+    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
+    on_save = TimedCheckpoints.on_save
+
+    def dying(self, args, state, *others, **more):
+        on_save(self, args, state, *others, **more)
+        if state.global_step == 2:
+            raise KeyboardInterrupt(f"{args.output_dir}/checkpoint-2/model.safetensors")
+
+    monkeypatch.setattr(TimedCheckpoints, "on_save", dying)
+    with pytest.raises(KeyboardInterrupt) as stopped:
+        train_generator(toy_corpus, settings)
+    assert all("lora_" in name or name.startswith("additions") for name in load_file(str(stopped.value)))
+    generator = Generator.load(train_generator(toy_corpus, settings).folder)
+    dtype = torch.bfloat16 if half else torch.float32
+    before = AutoModelForCausalLM.from_pretrained(tiny_models[family], dtype=dtype).state_dict()
+    after = generator.network.language_model.state_dict()
+    changed = [name for name in before if not torch.equal(before[name].float(), after[name].float())]
+    assert before.keys() == after.keys() and changed
+    assert all(("attn" in name or "mlp" in name) and "norm" not in name for name in changed)
+    assert generator.generate([Plan(chain(2).tree)], Sampling(max_tokens=6))[0].text
+
+
+def test_short_subtrees_start_sentences_and_favour_rare_sure_relations(toy_generator):
+    def post(relation, confidence=1.0):
+        edus = ["We sat down.", "if it rains,", "we stay in,", "and we eat."]
+        tree = read_brackets("(Joint:NN _ (Joint:NN (? _ _) _))")
+        tree = [*tree[:2], tree[2]._replace(relation=relation, nuclearity="SN", confidence=confidence)]
+        text = build(edus, lambda first, _: (first, "", ""))
+        return Post(text.text, text.edus, tree, [], "id", "thread")
+
+    mixture = Mixture.fitted([post("Condition"), *[post("Joint")] * 20], 10**6, share=1)
+    chance, cutter = random.Random(0), toy_generator.cutter()
+
+    def drawn(each):
+        return Counter(example.text for _ in range(300) for example in mixture.examples(each, cutter, chance))
+
+    rare, common, doubtful = drawn(post("Condition")), drawn(post("Joint")), drawn(post("Condition", 0.2))
+    pair = "If it rains, we stay in."
+    assert set(rare) == {pair, "If it rains, we stay in, and we eat.", post("Joint").text}
+    assert rare[pair] == 300 and common[pair] < 50 < doubtful[pair] < 120
+
+
+def test_a_piece_of_a_post_is_made_a_sentence():
+    piece = build([". so we left", "when it rained,"], lambda first, _: (first, "", ""))
+    text, edus = as_sentences(PlannedText("", Plan(), piece.text, piece.edus))[2:]
+    assert [text[start:end] for start, end in edus] == ["So we left", "when it rained."]
 
 
 def test_what_cannot_be_trained_on_is_named(toy_corpus, toy_settings, tmp_path):

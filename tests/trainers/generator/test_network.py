@@ -132,6 +132,7 @@ def test_a_hidden_label_or_phrase_changes_nothing_through_all_layers(tiny_models
         ("relations", {"tree": [node._replace(relation="Joint") for node in TREE]}),
         ("nuclearity", {"tree": [node._replace(nuclearity="Null") for node in TREE]}),
         ("positions", {"tree": [node._replace(path=node.path + "L") for node in TREE]}),
+        ("fine_labels", {"tree": [node._replace(label="joint-list") for node in TREE]}),
         ("tree", {"tree": chain(4).tree}),
         ("keyphrases", {"keyphrases": [Phrase("the hen", phrase.edu) for phrase in PHRASES]}),
         ("title", {"title": "Opposites we fed"}),
@@ -141,6 +142,8 @@ def test_a_hidden_label_or_phrase_changes_nothing_through_all_layers(tiny_models
 def test_a_part_that_is_off_makes_no_difference(tiny_models, part, change):
     for on in True, False:
         network, layout = made(tiny_models["gpt2"], replace(EVERYTHING, **{part: on}))
+        for weight in network.additions.parameters():  # Some start at zero.
+            weight += torch.randn_like(weight) / 100
         both = logits(network, layout, EXAMPLE, EXAMPLE._replace(plan=replace(PLAN, **change)))
         assert torch.equal(*both) != on
 
@@ -160,13 +163,40 @@ def test_cached_and_uncached_logits_agree(tiny_models, family, parts):
     text = Slots(
         *torch.stack([torch.tensor(row[at]) for row, at in zip(rows, is_text, strict=True)]).unbind(-1)
     )
-    stepper = Stepper(network, **layout.padded([layout.context(PLAN), layout.context(SHORT.plan)]), tokens=40)
+    stepper = Stepper(network, **layout.padded([layout.context(PLAN), layout.context(SHORT.plan)]))
     kept = torch.tensor([0, 1])
     for at in range(uncached.shape[1]):
         if at == 9:
             stepper.keep(kept := torch.tensor([1, 0, 0]))
         cached = stepper.step(text.token[kept, at], text.first[kept, at], text.opens[kept, at])
         torch.testing.assert_close(network.logits(cached), uncached[kept, at], atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("family", ["gpt2", "llama"])
+def test_a_row_can_wait_go_back_and_be_copied(tiny_models, family):
+    network, layout = made(tiny_models[family])
+    row = layout.row(EXAMPLE).slots
+    is_text = row[:, 0] == Kind.TEXT
+    expected = logits(network, layout, EXAMPLE)[0, : len(row)][is_text]
+    text = Slots(*torch.tensor(row[is_text]).unbind(-1))
+    stepper = Stepper(network, **layout.padded([layout.context(PLAN)] * 3))
+
+    def step(rows, places, wrong=0):
+        at = torch.tensor(places)
+        inputs = text.token[at] + wrong, text.first[at], text.opens[at]
+        return network.logits(stepper.step_rows(torch.tensor(rows), at, max(places), *inputs))
+
+    for at in range(9):
+        step([1], [at], wrong=int(at > 4))
+    stepper.copy([1], [2])
+    for at in range(5, 12):
+        torch.testing.assert_close(step([0, 2], [at - 5, at]), expected[[at - 5, at]], atol=1e-5, rtol=0)
+
+
+def test_a_title_needs_no_copy_of_the_token_table(tiny_models):
+    shared, own = (made(tiny_models["llama"], Parts(heading_tables=each))[0] for each in (False, True))
+    sizes = [sum(map(torch.numel, each.additions.headings.parameters())) for each in (shared, own)]
+    assert sizes == [shared.tokens.embedding_dim, own.tokens.weight.numel()]
 
 
 @pytest.mark.parametrize("family", ["gpt2", "llama"])

@@ -68,7 +68,9 @@ def test_a_malformed_tree_is_told_where(notation, message):
 @pytest.mark.parametrize("name", ["plan (1).rs3", "plan.dis"])
 def test_a_tree_file_gives_its_shape_in_our_classes(tmp_path, name):
     write_tree(chain(3, "adversative-concession"), tmp_path / name)
-    assert write_brackets(planned(str(tmp_path / name)).tree) == "(Contrast:NS _ (Contrast:NS _ _))"
+    tree = planned(str(tmp_path / name)).tree
+    assert [node.relation for node in tree] == ["Contrast"] * 2
+    assert write_brackets(tree) == "(adversative-concession:NS _ (adversative-concession:NS _ _))"
     write_tree(chain(40), tmp_path / name)
     with pytest.raises(DiscorpusError, match=r"plan.* cannot be a plan. The tree has 40 EDUs"):
         planned(tmp_path / name)

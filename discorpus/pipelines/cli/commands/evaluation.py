@@ -18,9 +18,7 @@ from discorpus.trainers.generator.settings import UNFORCED, Sampling
 def evaluate_generator(
     systems: Annotated[
         list[Path],
-        Argument(
-            metavar="SYSTEM...", help="Generators' runs, or files of outputs: JSON Lines, or a text a line."
-        ),
+        Argument(metavar="SYSTEM...", help="Runs, datasets (for their newest run), or files of outputs."),
     ],
     name: Annotated[list[str] | None, Option(help="What to call each system, in order.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="For scores.json and report.html.")] = None,

@@ -19,7 +19,7 @@ OPTIONS_OF = {
     "connectives": ("arg1", "arg2", "sense", "order"),
     "generator": (
         *("tree", "like", "edus", "relation", "predictor", "keyphrase", "title", "claim", "prefix"),
-        *("samples", "parser", "device", *(each.name for each in Sampling().declared())),
+        *("connective", "samples", "parser", "device", *(each.name for each in Sampling().declared())),
     ),
 }
 
@@ -28,7 +28,7 @@ OPTIONS_OF = {
 @with_settings
 def generate(
     context: Context,
-    folder: Annotated[Path, Argument(metavar="RUN", help="The folder that `discorpus train` printed.")],
+    folder: Annotated[Path, Argument(metavar="RUN|DIR", help="A run, or a dataset for its newest model.")],
     tree: Annotated[
         str | None, Option(help='An rs3 or dis file, or brackets: "(Contrast:NN _ (Attribution:SN _ _))".')
     ] = None,
@@ -41,11 +41,12 @@ def generate(
         Path | None, Option(metavar="RUN", help="Draw the tree with this predictor.")
     ] = None,
     keyphrase: Annotated[list[str] | None, Option(help='Repeatable; "red fox@2" goes in EDU 2.')] = None,
+    connective: Annotated[list[str] | None, Option(help='Repeatable; "because@2" opens EDU 2.')] = None,
     title: Annotated[str, Option(help="What the text answers.")] = "",
     claim: Annotated[str, Option(help="For a model trained with claims.")] = "",
     prefix: Annotated[str, Option(help="The opening words.")] = "",
     samples: Annotated[int, Option(min=1, max=100_000, help="Print this many texts.")] = 1,
-    parser: Annotated[str, Option(help="Tracks EDUs and ranks candidates.")] = "default",
+    parser: Annotated[str, Option(help="Guides the search and tracks EDUs.")] = "default",
     device: BestDevice = None,
     arg1: Annotated[str | None, Option(help="Connectives: the first clause.")] = None,
     arg2: Annotated[str | None, Option(help="Connectives: the clause that takes the connective.")] = None,
@@ -59,7 +60,7 @@ def generate(
     require_extra("train", "torch", "transformers")
     from discorpus.trainers.harness.runs import Run
 
-    run = Run.load(folder)
+    run = Run.find(folder, *OPTIONS_OF)
     _refuse_other_options(context, folder, run.kind)
     if run.kind == "connectives":
         from discorpus.trainers.connectives.generator import ConnectiveGenerator
@@ -70,7 +71,9 @@ def generate(
     from discorpus.trainers.generator.plans.request import Request
 
     example = _example(like) if like else None
-    request = Request(tree, example, edus, relation or (), keyphrase or (), title, claim, prefix)
+    request = Request(
+        tree, example, edus, relation or (), keyphrase or (), title, claim, prefix, connective or ()
+    )
     if sampling.seed is None:
         sampling = replace(sampling, seed=random.getrandbits(31))
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from functools import partial
 
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.post import Post
@@ -28,21 +29,26 @@ class Cutter:
 
     def examples(self, post: Post, chance: random.Random | None = None) -> list[PlannedText]:
         """The post's largest subtrees that fit, in text order. Lone EDUs have no tree, and are left out."""
+        spans = maximal_spans(post, partial(self.fits, post))
+        return self.pieces(post, [(first, last) for first, last in spans if first < last], chance)
 
-        def fits(first: int, last: int) -> bool:
-            text = post.text[post.edus[first].start : post.edus[last].end]
-            return last - first < self.limits.edus and self.vocabulary.fits(text, self.limits.text_tokens)
+    def fits(self, post: Post, first: int, last: int) -> bool:
+        text = post.text[post.edus[first].start : post.edus[last].end]
+        return last - first < self.limits.edus and self.vocabulary.fits(text, self.limits.text_tokens)
 
+    def pieces(
+        self, post: Post, spans: Sequence[tuple[int, int]], chance: random.Random | None = None
+    ) -> list[PlannedText]:
+        """The subtrees with these first and last EDUs, each with its plan."""
         phrases = self._phrases(post)
         title = (post.title or "") if self.parts.title else ""
         claim = self._claim(post, chance or random.Random(post.id)) if self.parts.claim else ""
         examples = []
-        for first, last in maximal_spans(post, fits):
-            if first < last:
-                piece = subtree(post, first, last)
-                own = [Phrase(text, edu - first) for text, edu in phrases if first <= edu <= last]
-                plan = self.fitted(Plan(tuple(piece.tree), own, title, claim))
-                examples.append(PlannedText(post.id, plan, piece.text, piece.edus))
+        for first, last in spans:
+            piece = subtree(post, first, last)
+            own = [Phrase(text, edu - first) for text, edu in phrases if first <= edu <= last]
+            plan = self.fitted(Plan(tuple(piece.tree), own, title, claim))
+            examples.append(PlannedText(post.id, plan, piece.text, piece.edus))
         return examples
 
     def fitted(self, plan: Plan) -> Plan:

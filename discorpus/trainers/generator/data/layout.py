@@ -11,6 +11,7 @@ from torch import Tensor
 
 from discorpus.trainers.generator.data.vocabulary import Vocabulary
 from discorpus.trainers.generator.plans.plan import (
+    FINE_LABEL_NUMBERS,
     NUCLEARITY_NUMBERS,
     RELATION_NUMBERS,
     Plan,
@@ -22,7 +23,8 @@ from discorpus.trainers.harness.sampling import NO_TARGET
 
 # GPUs choose their kernels anew for each shape, so shapes are kept few.
 LENGTH_MULTIPLE = 32
-TARGET_MULTIPLE = 128
+SHORT_LENGTH, SHORT_MULTIPLE = 96, 8
+"""Short texts would otherwise be a third padding."""
 
 
 class Kind(IntEnum):
@@ -50,6 +52,7 @@ class Slots(NamedTuple):
     nuclearity: Tensor
     opens: Tensor
     """1 for a text token that starts a new EDU."""
+    fine_label: Tensor
 
 
 FIELD = {name: number for number, name in enumerate(Slots._fields)}
@@ -71,18 +74,20 @@ class Layout:
         """`<rst>`, the nodes from left to right, the phrases in text order, the title and the claim."""
         tree = plan.tree if self.parts.tree else ()
         end = len(tree)
-        slots = [(Kind.RST, 0, 0, 0, end, 0, 0, 0, 0)]
+        slots = [(Kind.RST, 0, 0, 0, end, 0, 0, 0, 0, 0)]
         paths = [""]
         for node in sorted(tree, key=lambda node: node.split):
             labels = RELATION_NUMBERS[node.relation], NUCLEARITY_NUMBERS[node.nuclearity]
-            slots.append((Kind.NODE, 0, 0, node.first, node.last, 0, *labels, 0))
+            slots.append(
+                (Kind.NODE, 0, 0, node.first, node.last, 0, *labels, 0, FINE_LABEL_NUMBERS[node.label])
+            )
             paths.append(node.path)
         leaves = leaf_paths(tree)
         phrases = sorted(plan.keyphrases if self.parts.keyphrases else (), key=lambda each: each.edu or 0)
         for number, (text, edu) in enumerate(phrases):
             first, last, path = (edu, edu, leaves[edu]) if tree and edu is not None else (0, end, "")
             ids = [0, *self.vocabulary.phrase(text)]
-            slots += [(Kind.PHRASE, id_, at, first, last, number, 0, 0, 0) for at, id_ in enumerate(ids)]
+            slots += [(Kind.PHRASE, id_, at, first, last, number, 0, 0, 0, 0) for at, id_ in enumerate(ids)]
             paths += [path] * len(ids)
         segments = (
             (Kind.TITLE, self.parts.title and plan.title),
@@ -90,7 +95,7 @@ class Layout:
         )
         for kind, words in segments:
             ids = [0, *self.vocabulary.ids(words)] if words else []
-            slots += [(kind, id_, at, 0, end, 0, 0, 0, 0) for at, id_ in enumerate(ids)]
+            slots += [(kind, id_, at, 0, end, 0, 0, 0, 0, 0) for at, id_ in enumerate(ids)]
         return Row(np.array(slots, np.int64), paths)
 
     def row(self, example: PlannedText) -> Row:
@@ -107,7 +112,7 @@ class Layout:
         return Row(np.concatenate([context.slots, text]), context.paths)
 
     def padded(self, rows: Sequence[Row]) -> dict[str, Tensor]:
-        length = rounded_up(max(len(row.slots) for row in rows))
+        length = padded_length(max(len(row.slots) for row in rows))
         slots = np.zeros((len(rows), length, len(FIELD)), np.int64)
         steps = np.zeros((len(rows), length, self.limits.path_steps), np.int8)
         for number, row in enumerate(rows):
@@ -120,7 +125,7 @@ class Layout:
         batch = self.padded(rows)
         slots = batch["slots"].flatten(0, 1).numpy()
         (targets,) = np.nonzero((slots[:, FIELD["kind"]] == Kind.TEXT) & (slots[:, FIELD["position"]] > 0))
-        padding = 0, rounded_up(len(targets), TARGET_MULTIPLE) - len(targets)
+        padding = 0, rounded_up(len(targets)) - len(targets)
         tokens = np.pad(slots[targets, FIELD["token"]], padding, constant_values=NO_TARGET)
         return batch | {
             "sources": torch.from_numpy(np.pad(targets - 1, padding)),
@@ -132,6 +137,10 @@ def path_steps(paths: Sequence[str], width: int) -> np.ndarray:
     """For each path, -1 for a step to the left and 1 for a step to the right, then zeros."""
     letters = np.array(paths, f"S{width}").view(np.uint8).reshape(len(paths), width)
     return (letters == ord("R")).astype(np.int8) - (letters == ord("L"))
+
+
+def padded_length(slots: int) -> int:
+    return rounded_up(slots, SHORT_MULTIPLE if slots <= SHORT_LENGTH else LENGTH_MULTIPLE)
 
 
 def rounded_up(length: int, multiple: int = LENGTH_MULTIPLE) -> int:

@@ -4,18 +4,24 @@ import random
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 from torch import Tensor
 from torch.utils.data import get_worker_info
 
+from discorpus.schemas.post import Post
 from discorpus.schemas.release.reader import Release
+from discorpus.schemas.tree import Node
 from discorpus.trainers.generator.data.examples import Cutter
-from discorpus.trainers.generator.data.layout import Layout, Row, rounded_up
+from discorpus.trainers.generator.data.layout import Layout, Row, padded_length
+from discorpus.trainers.generator.data.mixture import Mixture
 from discorpus.trainers.generator.plans.plan import NULL, Phrase, Plan, PlannedText
 from discorpus.trainers.post_runs import shuffled_posts
 
 SAMPLED_POSTS = 300
+WITHOUT_FINE_LABEL = 0.5
+"""Most plans name only classes."""
 
 
 def batches(
@@ -36,7 +42,7 @@ def batches(
 
 def _room(row: Row, plan: Plan, layout: Layout) -> int:
     """A model without trees leaves room for them, so that it meets the same batches as one with them."""
-    return rounded_up(len(row.slots) + (0 if layout.parts.tree else len(plan.tree)))
+    return padded_length(len(row.slots) + (0 if layout.parts.tree else len(plan.tree)))
 
 
 @dataclass
@@ -50,6 +56,8 @@ class TrainingStream:
     withhold: float
     seed: int
     exclude: Collection[str] = ()
+    subtrees: float = 0
+    """The share of short subtrees."""
     epoch: int = 0
 
     def set_epoch(self, epoch: int) -> None:
@@ -61,19 +69,35 @@ class TrainingStream:
         posts = shuffled_posts(self.release, "train", (self.seed, self.epoch), self.exclude, share)
         seed = str((self.seed, self.epoch, share))
         chance = random.Random(seed)
-        examples = (example for post in posts for example in self.cutter.examples(post, chance))
+        examples = self._examples(posts, chance)
         return batches(examples, self.layout, self.batch_tokens, self.withhold, seed)
+
+    def validation(self, texts: int) -> list[dict[str, Tensor]]:
+        """The same mixture from the validation split, with whole plans."""
+        posts = shuffled_posts(self.release, "validation", 0, self.exclude)
+        examples = islice(self._examples(posts, random.Random(0)), texts)
+        return list(batches(examples, self.layout, self.batch_tokens))
 
     def batches_an_epoch(self) -> int:
         """Counted for a small corpus, and estimated from a sample for a larger one."""
         posts = self.release.manifest.rows("train")
         if posts <= SAMPLED_POSTS:
             return sum(1 for _ in self)
-        sample = list(islice(shuffled_posts(self.release, "train", self.seed, self.exclude), SAMPLED_POSTS))
-        examples = (example for post in sample for example in self.cutter.examples(post))
+        examples = self._examples(self._sample, random.Random(self.seed))
         lengths = (_room(self.layout.row(each), each.plan, self.layout) for each in examples)
         shares = sum(1 / max(self.batch_tokens // length, 1) for length in lengths)
         return round(shares * posts / SAMPLED_POSTS) or int(bool(shares))
+
+    def _examples(self, posts: Iterable[Post], chance: random.Random) -> Iterator[PlannedText]:
+        return (each for post in posts for each in self._mixture.examples(post, self.cutter, chance))
+
+    @cached_property
+    def _sample(self) -> list[Post]:
+        return list(islice(shuffled_posts(self.release, "train", self.seed, self.exclude), SAMPLED_POSTS))
+
+    @cached_property
+    def _mixture(self) -> Mixture:
+        return Mixture.fitted(self._sample, self.release.manifest.rows("train"), self.subtrees)
 
 
 def partial_plan(plan: Plan, rate: float, chance: random.Random) -> Plan:
@@ -87,12 +111,14 @@ def partial_plan(plan: Plan, rate: float, chance: random.Random) -> Plan:
     def kept() -> bool:
         return chance.random() >= rate
 
-    tree = [
-        node._replace(
-            relation=node.relation if kept() else NULL, nuclearity=node.nuclearity if kept() else NULL
+    def partial_node(node: Node) -> Node:
+        relation, nuclearity = (label if kept() else NULL for label in (node.relation, node.nuclearity))
+        has_fine_label = chance.random() >= WITHOUT_FINE_LABEL and relation != NULL
+        return node._replace(
+            relation=relation, nuclearity=nuclearity, label=node.label if has_fine_label else None
         )
-        for node in (plan.tree if kept() else ())
-    ]
+
+    tree = [partial_node(node) for node in (plan.tree if kept() else ())]
     placed = kept() and bool(tree)
     phrases = [
         phrase if placed and kept() else Phrase(phrase.text)

@@ -6,6 +6,8 @@ from discorpus.trainers.generator.decoding.tracking import Segmenter
 from discorpus.trainers.generator.plans.plan import Plan
 from discorpus.trainers.generator.settings import Sampling
 
+CONNECTIVE_TOKENS = 12
+
 
 def check_lengths(plan: Plan, layout: Layout, sampling: Sampling, segment: Segmenter) -> None:
     vocabulary, parts, limits = layout.vocabulary, layout.parts, layout.limits
@@ -16,9 +18,14 @@ def check_lengths(plan: Plan, layout: Layout, sampling: Sampling, segment: Segme
         raise DiscorpusError(
             "Candidates are ranked by the plan's tree, and it has none. Give a tree or a size."
         )
+    if plan.connectives and not sampling.search:
+        raise DiscorpusError(
+            "Only the search can place a connective. Leave out --no-search, or the connective."
+        )
     pieces = [("prefix", plan.prefix.strip(), most - 1)]
     pieces += [("title", plan.title, limits.title_tokens)] * parts.title
     pieces += [("claim", plan.claim, limits.title_tokens)] * parts.claim
+    pieces += [("connective", phrase.text, CONNECTIVE_TOKENS) for phrase in plan.connectives]
     phrases = plan.keyphrases if parts.keyphrases else ()
     pieces += [("keyphrase", phrase.text, limits.keyphrase_tokens) for phrase in phrases]
     for name, text, tokens in pieces:
@@ -32,7 +39,13 @@ def check_lengths(plan: Plan, layout: Layout, sampling: Sampling, segment: Segme
             f"The keyphrases take {tokens} tokens, counting a marker for each, and the limit is "
             f"{limits.keyphrase_tokens}. Leave some out."
         )
-    if parts.tree and plan.edus and plan.prefix and (edus := len(segment([plan.prefix])[0])) > plan.edus:
+    edus = len(segment([plan.prefix])[0]) if plan.prefix and plan.edus else 0
+    if parts.tree and plan.edus and edus > plan.edus:
         raise DiscorpusError(
             f"The prefix has {edus} EDUs, and the tree only {plan.edus}. Shorten it, or give a larger tree."
         )
+    for text, edu in plan.connectives:
+        if (edu or 0) < edus:
+            raise DiscorpusError(
+                f"The prefix already opens the EDU of the connective {text!r}. Move one of them."
+            )

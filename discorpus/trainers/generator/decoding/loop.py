@@ -1,4 +1,4 @@
-"""Writing a batch of texts, each following its own plan."""
+"""Plain sampling, as in the paper: a batch of texts, each written once, from its first token to its last."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from discorpus.trainers.generator.data.layout import Layout
-from discorpus.trainers.generator.decoding.stepping import Stepper, sample
+from discorpus.trainers.generator.decoding.stepping import Stepper
+from discorpus.trainers.generator.decoding.tokens import FREE, TokenRules, sample
 from discorpus.trainers.generator.decoding.tracking import (
     CHECK_EVERY,
     Draft,
@@ -20,7 +21,6 @@ from discorpus.trainers.generator.model.network import Network
 from discorpus.trainers.generator.plans.plan import Plan
 from discorpus.trainers.generator.settings import Sampling
 
-FREE = -1
 # Dropping finished texts copies the cache, so it waits until no more than this share is left.
 SHRINK_AT = 0.75
 
@@ -50,6 +50,7 @@ class Texts:
 class Decoder:
     network: Network
     layout: Layout
+    rules: TokenRules
     segment: Segmenter
     sampling: Sampling
     chance: torch.Generator
@@ -59,21 +60,18 @@ class Decoder:
         network, vocabulary, device = self.network, self.layout.vocabulary, self.chance.device
         most = self.sampling.max_tokens or network.limits.text_tokens
         context = self.layout.padded([self.layout.context(plan) for plan in plans])
-        stepper = Stepper(network, context["slots"].to(device), context["steps"].to(device), most + 1)
+        stepper = Stepper(network, context["slots"].to(device), context["steps"].to(device))
         texts = self._prefixed(plans, most)
         if self.sampling.candidates > 1:  # Candidates share the reading of their plan.
             copies = texts.number.repeat_interleave(self.sampling.candidates)
             stepper.keep(copies)
             texts = texts.keep(copies)
             texts.number = torch.arange(len(copies), device=device)
-        markers = torch.tensor(vocabulary.markers(), dtype=torch.long, device=device)
-        known = len(vocabulary)
         drafts: dict[int, Draft] = {}
         token, moved = torch.full_like(texts.edu, vocabulary.start), torch.zeros_like(texts.ended)
         for length in range(1, most + 2):
             states = stepper.step(token, texts.edu, moved)
-            logits = network.logits(states)[:, :known].index_fill_(1, markers, -torch.inf)
-            token, moved = self._extend(texts, states, logits, length - 1)
+            token, moved = self._extend(texts, states, length - 1)
             if length % CHECK_EVERY == 0:
                 self._check(texts, length)
             elif device.type != "cpu":
@@ -101,13 +99,12 @@ class Decoder:
         arrays = np.arange(len(plans)), tokens, opens, last_edu, *counters, np.zeros(len(plans), bool)
         return Texts(*(torch.tensor(array, device=self.chance.device) for array in arrays))
 
-    def _extend(self, texts: Texts, states: Tensor, logits: Tensor, at: int) -> tuple[Tensor, Tensor]:
+    def _extend(self, texts: Texts, states: Tensor, at: int) -> tuple[Tensor, Tensor]:
         """Add a token to every text. Returns it, and whether it moved on to another EDU."""
         end = self.layout.vocabulary.end
-        if at == 0:
-            logits[:, end] = -torch.inf
-        elif self.sampling.force_length:
-            logits[:, end].masked_fill_(texts.boundaries < texts.last_edu, -torch.inf)
+        previous = texts.tokens[:, at - 1] if at else torch.full_like(texts.edu, FREE)
+        may_end = (texts.boundaries >= texts.last_edu) | (not self.sampling.force_length)
+        logits = self.rules.apply(self.network.logits(states), previous, may_end)
         free = texts.tokens[:, at] == FREE
         token = sample(logits, texts.tokens[:, :at], self.sampling, self.chance)
         token = torch.where(free, token, texts.tokens[:, at]).masked_fill_(texts.ended, end)

@@ -1,94 +1,114 @@
-"""One token at a time: the network on a cache of what came before, and the draw of the next."""
+"""The network one token at a time, on a cache of what came before."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 from transformers.cache_utils import Cache, DynamicLayer
 
+from discorpus.annotators.hardware import free_memory
 from discorpus.trainers.generator.data.layout import Kind, Slots, rounded_up
 from discorpus.trainers.generator.model.attention import additive, visible
 from discorpus.trainers.generator.model.network import Network
-from discorpus.trainers.generator.settings import Sampling
+
+# More texts at once than these are no faster.
+MOST_TEXTS = {"cpu": 64, "mps": 128, "cuda": 512}
 
 
-class ReservedLayer(DynamicLayer):
-    """Keys and values written in place and read in blocks: no step copies them, and shapes are few."""
+@dataclass
+class Cursor:
+    """Where a step writes in every layer's cache, and how much of it the step reads."""
 
-    def __init__(self, capacity: int) -> None:
-        super().__init__()
-        self.capacity, self.length = capacity, 0
+    rows: Tensor
+    columns: Tensor
+    width: int
+    is_whole_batch: bool
+
+
+class GrowingLayer(DynamicLayer):
+    """Keys and values written in place. It grows by blocks, so that copies are rare and shapes are few."""
+
+    cursor: Cursor | None = None
 
     def update(self, keys: Tensor, values: Tensor, *_: Any, **__: Any) -> tuple[Tensor, Tensor]:
-        if not self.length:
+        if (cursor := self.cursor) is None:  # The plans are being read.
+            self.keys, self.values, self.is_initialized = keys, values, True
+            return keys, values
+        if (lacking := cursor.width - self.keys.shape[2]) > 0:
             self.keys, self.values = (
-                new.new_zeros(*new.shape[:2], self.capacity, new.shape[3]) for new in (keys, values)
+                functional.pad(old, (0, 0, 0, lacking)) for old in (self.keys, self.values)
             )
-            self.is_initialized = True
-        start, self.length = self.length, self.length + keys.shape[2]
-        self.keys[:, :, start : self.length] = keys
-        self.values[:, :, start : self.length] = values
-        shown = rounded_up(self.length)
-        return self.keys[:, :, :shown], self.values[:, :, :shown]
-
-    def get_seq_length(self) -> int:
-        return self.length
+        self.keys[cursor.rows, :, cursor.columns] = keys[:, :, 0]
+        self.values[cursor.rows, :, cursor.columns] = values[:, :, 0]
+        keys, values = self.keys[:, :, : cursor.width], self.values[:, :, : cursor.width]
+        if cursor.is_whole_batch:
+            return keys, values
+        return keys.index_select(0, cursor.rows), values.index_select(0, cursor.rows)
 
 
 class Stepper:
-    """Reads a batch of plans, then takes each text's tokens in turn, up to `tokens` of them."""
+    """Reads a batch of plans, then takes their texts' tokens, a row for each text."""
 
-    def __init__(self, network: Network, slots: Tensor, steps: Tensor, tokens: int) -> None:
+    def __init__(self, network: Network, slots: Tensor, steps: Tensor) -> None:
         self._network = network
         context = Slots(*slots.unbind(-1))
         texts, self._context_length = context.kind.shape
-        self._capacity = self._context_length + rounded_up(tokens)
-        layers = network.language_model.config.num_hidden_layers
-        self._cache = Cache(layers=[ReservedLayer(self._capacity) for _ in range(layers)])
+        self._layers = [GrowingLayer() for _ in range(network.language_model.config.num_hidden_layers)]
+        self._cache = Cache(layers=self._layers)
         network.read(context, steps, self._cache)
 
         edus = torch.arange(network.limits.edus, device=slots.device).expand(texts, -1)
         text = Slots(*[edus] * len(context))._replace(kind=torch.full_like(edus, Kind.TEXT))
-        self._masks = additive(visible(text, context, network.parts.attention), network.tokens.weight.dtype)
-        self._mask = self._masks.new_full((texts, 1, self._capacity), -torch.inf)
+        self._seen = visible(text, context, network.parts.attention)
         signposts = network.additions.signposts
         self._signs = signposts(context) if signposts else None
         self._position = 0
 
     def step(self, token: Tensor, edu: Tensor, opens: Tensor) -> Tensor:
-        """Each text's state after its `token`, which lies in EDU number `edu`, and perhaps `opens` it."""
-        embedded = self._network.tokens(token[:, None])
-        place = edu[:, None, None]
-        if (signposts := self._network.additions.signposts) and self._signs is not None:
-            embedded = (
-                embedded + self._signs.take_along_dim(place, 1) + signposts.opening(opens[:, None].long())
-            )
-        column = self._context_length + self._position
-        self._mask[:, :, : self._context_length] = self._masks.take_along_dim(place, 1)
-        self._mask[:, :, column] = 0
-        position = torch.full_like(token[:, None], self._position)
+        """Each text's state after its next `token`, which lies in EDU `edu`, and perhaps `opens` it."""
+        rows, position = torch.arange(len(token), device=token.device), torch.full_like(token, self._position)
         self._position += 1
-        mask = self._mask[:, :, : rounded_up(column + 1)]
-        return self._network.transform(embedded, position, mask, self._cache)[:, 0]
+        return self.step_rows(rows, position, self._position - 1, token, edu, opens)
+
+    def step_rows(
+        self, rows: Tensor, position: Tensor, furthest: int, token: Tensor, edu: Tensor, opens: Tensor
+    ) -> Tensor:
+        """The same for some rows, in rising order, each at its own `position`, up to the `furthest`.
+
+        What a row had at later positions no longer counts, so a text can go back and take another way.
+        """
+        network = self._network
+        embedded = network.tokens(token)
+        if (signposts := network.additions.signposts) and self._signs is not None:
+            embedded = embedded + self._signs[rows, edu] + signposts.opening(opens.long())
+        width = rounded_up(self._context_length + furthest + 1)
+        cursor = Cursor(rows, self._context_length + position, width, len(rows) == len(self._seen))
+        for layer in self._layers:
+            layer.cursor = cursor
+        earlier = torch.arange(width - self._context_length, device=rows.device) <= position[:, None]
+        mask = additive(torch.cat([self._seen[rows, edu], earlier], 1), network.dtype)
+        return network.transform(embedded[:, None], position[:, None], mask[:, None], self._cache)[:, 0]
 
     def keep(self, texts: Tensor) -> None:
         """Go on with only these texts, which may repeat."""
         self._cache.batch_select_indices(texts)
-        self._masks, self._mask = self._masks[texts], self._mask[texts]
+        self._seen = self._seen[texts]
         if self._signs is not None:
             self._signs = self._signs[texts]
 
+    def copy(self, sources: list[int], targets: list[int]) -> None:
+        """Put some rows' texts in the place of others that have the same plan."""
+        for layer in self._layers:
+            layer.keys[targets], layer.values[targets] = layer.keys[sources], layer.values[sources]
 
-def sample(logits: Tensor, written: Tensor, sampling: Sampling, chance: torch.Generator) -> Tensor:
-    """One token for each text. `logits` is overwritten."""
-    if 0 < sampling.no_repeat <= written.shape[1]:
-        runs = written.unfold(1, sampling.no_repeat, 1)
-        latest = written[:, None, written.shape[1] - sampling.no_repeat + 1 :]
-        would_repeat = (runs[..., :-1] == latest).all(-1)
-        logits.scatter_add_(1, runs[..., -1], torch.where(would_repeat, -torch.inf, 0.0))
-    best, tokens = logits.topk(min(sampling.top_k, logits.shape[1]))
-    shares = (best / sampling.temperature).softmax(-1)
-    shares *= shares.cumsum(-1) - shares < sampling.top_p
-    # The first of exponential clocks to ring is a fair draw; `multinomial` would wait to check its input.
-    clocks = torch.empty_like(shares).exponential_(generator=chance).clamp_(min=1e-20)
-    return tokens.gather(1, (shares / clocks).argmax(-1, keepdim=True))[:, 0]
+
+def texts_that_fit(network: Network, device: torch.device, slots: int) -> int:
+    """How many texts to write at once: as many as half the free memory holds, at `slots` slots each."""
+    config = network.language_model.config
+    heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
+    head_width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+    cache = 2 * config.num_hidden_layers * heads * head_width * rounded_up(slots) * network.dtype.itemsize
+    logits = 3 * 4 * network.tokens.num_embeddings
+    return max(min(free_memory(device) // 2 // (cache + logits), MOST_TEXTS[device.type]), 1)

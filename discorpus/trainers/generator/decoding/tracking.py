@@ -8,6 +8,7 @@ from discorpus.schemas.tree import Edu
 from discorpus.trainers.generator.data.vocabulary import Vocabulary
 from discorpus.trainers.generator.plans.distances import edit_distances
 from discorpus.trainers.generator.plans.plan import Plan
+from discorpus.trainers.generator.plans.sentences import closed
 
 Segmenter = Callable[[Sequence[str]], list[list[Edu]]]
 
@@ -48,15 +49,15 @@ def new_boundaries(texts: Sequence[list[int]], vocabulary: Vocabulary, segment: 
 
 
 def within_length(drafts: Sequence[Draft], plans: Sequence[Plan], segment: Segmenter) -> list[Draft]:
-    """Each draft, ended where its tree's last EDU closes, but never inside its prefix."""
+    """Each draft, ended where its tree's last EDU closes with a stop, but never inside its prefix."""
     cut = list(drafts)
     numbers = [number for number, plan in enumerate(plans) if plan.tree]
     if numbers:
         for number, edus in zip(numbers, segment([drafts[each].text for each in numbers]), strict=True):
             plan = plans[number]
             if len(edus) > len(plan.tree) + 1:
-                end = max(edus[len(plan.tree)].end, len(plan.prefix.strip()))
-                cut[number] = Draft(drafts[number].text[:end], True)
+                text, prefix = closed(drafts[number].text[: edus[len(plan.tree)].end]), plan.prefix.strip()
+                cut[number] = Draft(text if text.startswith(prefix) else prefix, True)
     return cut
 
 

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from discorpus.trainers.generator.data.layout import Kind, Slots
 from discorpus.trainers.generator.model.attention import has_tree
-from discorpus.trainers.generator.plans.plan import NUCLEARITY_NUMBERS, RELATION_NUMBERS
+from discorpus.trainers.generator.plans.plan import FINE_LABEL_NUMBERS, NUCLEARITY_NUMBERS, RELATION_NUMBERS
 from discorpus.trainers.generator.settings import Limits, Parts
 
 DEVIATION = 0.02 / 3
@@ -21,8 +21,15 @@ def new_table(rows: int, width: int) -> nn.Embedding:
     return nn.Embedding.from_pretrained(torch.randn(rows, width) * DEVIATION, freeze=False)
 
 
+def fine_table(roles: int, parts: Parts, width: int) -> nn.Embedding | None:
+    """It starts at zero, so that a fine label which training never met means no more than its class."""
+    if not (parts.tree and parts.relations and parts.fine_labels):
+        return None
+    return nn.Embedding.from_pretrained(torch.zeros(roles * len(FINE_LABEL_NUMBERS), width), freeze=False)
+
+
 def copied_table(weights: Tensor) -> nn.Embedding:
-    return nn.Embedding.from_pretrained(weights.detach().clone(), freeze=False)
+    return nn.Embedding.from_pretrained(weights.detach().to(torch.float32, copy=True), freeze=False)
 
 
 class TreePositions(nn.Module):
@@ -47,13 +54,23 @@ class NodeEmbeddings(nn.Module):
 
 
 class Heading(nn.Module):
-    """A title's or a claim's own copies of the token table and, if there is one, the position table."""
+    """What tells a title's or a claim's tokens from the text's.
 
-    def __init__(self, tokens: nn.Embedding, positions: nn.Embedding | None, length: int) -> None:
+    That is a vector added to each or, as in the paper, an `own_table`. It also has its own positions.
+    """
+
+    def __init__(self, tokens: nn.Embedding, positions: nn.Embedding | None, length: int, own_table: bool):
         super().__init__()
-        with torch.no_grad():  # Looked up, not copied, since some models scale their embeddings.
-            self.tokens = copied_table(tokens(torch.arange(tokens.num_embeddings)))
+        self.tokens = self.shift = None
+        if own_table:
+            with torch.no_grad():  # Looked up, not copied, since some models scale their embeddings.
+                self.tokens = copied_table(tokens(torch.arange(tokens.num_embeddings)))
+        else:
+            self.shift = nn.Parameter(torch.zeros(tokens.embedding_dim))
         self.positions = None if positions is None else copied_table(positions.weight[: length + 1])
+
+    def embed(self, token: Tensor, shared: Tensor) -> Tensor:
+        return self.tokens(token) if self.tokens else shared + self.shift
 
     def placed(self, position: Tensor) -> Tensor | float:
         if self.positions is None:
@@ -75,6 +92,7 @@ class Signposts(nn.Module):
         self.sizes = new_table(ROLES * MOST_COUNTED, width)
         self.following = new_table(MOST_COUNTED + 1, width)
         self.opening = new_table(2, width)
+        self.fine_labels = fine_table(ROLES, parts, width)
 
     def forward(self, slots: Slots) -> Tensor:
         """A table of shape (texts, EDUs, width), which is zero for a text without a tree."""
@@ -89,6 +107,12 @@ class Signposts(nn.Module):
         size = (nodes.last - nodes.first).clamp(1, MOST_COUNTED) - 1
         role = torch.arange(ROLES, device=edu.device)[:, None]
         signs = self.labels(role * LABELS + label[:, None]) + self.sizes(role * MOST_COUNTED + size[:, None])
+        if self.fine_labels:
+            fine_label = nodes.fine_label[:, None]
+            signs = (
+                signs
+                + self.fine_labels(role * len(FINE_LABEL_NUMBERS) + fine_label) * (fine_label > 0)[..., None]
+            )
         following = self.following((slots.last[:, :1] - edu.T).clamp(0, MOST_COUNTED))
         table = roles.flatten(2).to(signs.dtype) @ signs.flatten(1, 2) + following
         return table * has_tree(slots)[:, None, None]
@@ -108,7 +132,9 @@ class BoundaryHead(nn.Module):
 
     def forward(self, states: Tensor, tokens: Tensor) -> Tensor:
         # A few of GPT-2's dimensions are a hundred times the others, and would drown them.
-        features = torch.cat([states.tanh(), functional.layer_norm(tokens, tokens.shape[-1:])], -1)
+        features = torch.cat(
+            [states.float().tanh(), functional.layer_norm(tokens.float(), tokens.shape[-1:])], -1
+        )
         return self.score(functional.gelu(self.hidden(features))).squeeze(-1).float()
 
 
@@ -123,10 +149,11 @@ class Additions(nn.Module):
         self.nodes = NodeEmbeddings(limits.path_steps, width)
         for name in "relations", "nuclearity", "positions":
             getattr(self.nodes, name).requires_grad_(parts.tree and getattr(parts, name))
+        self.fine_labels = fine_table(1, parts, width)
         signposted = parts.tree and parts.attention and parts.signposts
         self.signposts = Signposts(parts, limits.edus, width) if signposted else None
         self.boundaries = BoundaryHead(width) if parts.tree else None
         kinds = [name for name in ("title", "claim") if getattr(parts, name)]
         self.headings = nn.ModuleDict(
-            {name: Heading(tokens, positions, limits.title_tokens) for name in kinds}
+            {name: Heading(tokens, positions, limits.title_tokens, parts.heading_tables) for name in kinds}
         )

@@ -35,6 +35,8 @@ class Network(nn.Module):
         self.own_head = nn.ParameterList(each for each in head.parameters() if each is not self.tokens.weight)
         self.additions = Additions(self.tokens, self.positions, parts, limits)
         self._cache_argument = cache_argument(self.body)
+        self.dtype: torch.dtype = self.tokens.weight.dtype
+        """Of the transformer's layers."""
 
     @property
     def tokens(self) -> nn.Embedding:
@@ -67,13 +69,16 @@ class Network(nn.Module):
 
     def read(self, slots: Slots, steps: Tensor, cache: Any = None) -> Tensor:
         """The last layer's state at every slot."""
-        mask = additive(visible(slots, slots, self.parts.attention), self.tokens.weight.dtype)
+        mask = additive(visible(slots, slots, self.parts.attention), self.dtype)
         return self.transform(self.embed(slots, steps), slots.position, mask, cache)
 
     def transform(self, embedded: Tensor, position: Tensor, mask: Tensor, cache: Any = None) -> Tensor:
         caching = {"use_cache": cache is not None, self._cache_argument: cache}
         return self.body(
-            inputs_embeds=embedded, position_ids=position, attention_mask=mask[:, None], **caching
+            inputs_embeds=embedded.to(self.dtype),
+            position_ids=position,
+            attention_mask=mask[:, None],
+            **caching,
         ).last_hidden_state
 
     def logits(self, states: Tensor) -> Tensor:
@@ -88,7 +93,7 @@ class Network(nn.Module):
         embedded = self.tokens(slots.token)
         headings: Any = added.headings
         for name, heading in headings.items():
-            embedded = torch.where(kind == Kind[name.upper()], heading.tokens(slots.token), embedded)
+            embedded = torch.where(kind == Kind[name.upper()], heading.embed(slots.token, embedded), embedded)
         if self.training and self.row_dropout:
             rows = functional.dropout(embedded.new_ones(self.tokens.num_embeddings, 1), self.row_dropout)
             embedded = embedded * torch.where(is_text, 1.0, rows[slots.token])
@@ -96,6 +101,8 @@ class Network(nn.Module):
         embedded = torch.where(is_marker, added.markers(slots.kind) * ~is_node, embedded)
         if parts.tree and parts.relations:
             embedded = embedded + added.nodes.relations(slots.relation) * is_node
+        if added.fine_labels:
+            embedded = embedded + added.fine_labels(slots.fine_label) * (slots.fine_label > 0)[..., None]
         if parts.tree and parts.nuclearity:
             embedded = embedded + added.nodes.nuclearity(slots.nuclearity) * is_node
         if parts.tree and parts.positions:
@@ -111,9 +118,10 @@ class Network(nn.Module):
         return embedded
 
     def _training_logits(self, states: Tensor) -> Tensor:
-        if not torch.is_autocast_enabled(states.device.type):
-            return self.logits(states)
+        """In 16 bits where that is fast. It takes a copy of the head, which a frozen model is spared."""
         head = self.language_model.get_output_embeddings()
+        if not (torch.is_autocast_enabled(states.device.type) and head.weight.requires_grad):
+            return self.logits(states)
         size = len(head.weight)
         weight = head.weight.to(torch.get_autocast_dtype(states.device.type))
         weight = functional.pad(weight, (0, 0, 0, rounded_up(size, VOCABULARY_MULTIPLE) - size))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModelForCausalLM
 from transformers.utils import logging
 
+from discorpus.annotators.hub import loading
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.generator.data.vocabulary import Vocabulary
 from discorpus.trainers.generator.model.attention import additive
@@ -30,22 +32,24 @@ from discorpus.trainers.harness.runs import read_json, write_json
 LANGUAGE_MODEL = "language-model"
 ADDITIONS_FILE = "additions.safetensors"
 TOKENIZER_FILE = "tokenizer.json"
+WANTED = "a causal language model's hub name or folder, or a generator's run"
 
 
-def new_network(model: str, parts: Parts, limits: Limits) -> tuple[Network, Vocabulary]:
+def new_network(
+    model: str, parts: Parts, limits: Limits, dtype: torch.dtype = torch.float32
+) -> tuple[Network, Vocabulary]:
     """From a language model, or from a generator, whose weights carry over wherever both have the part."""
     if is_generator(model):
-        earlier, vocabulary = load_network(Path(model))
+        earlier, vocabulary = load_network(Path(model), dtype)
         if (
             limits.path_steps != earlier.limits.path_steps
             or limits.title_tokens != earlier.limits.title_tokens
         ):
             raise DiscorpusError(f"To go on from {model}, keep its path_steps and title_tokens limits.")
-        network = Network(earlier.language_model, parts, limits)
+        network = Network(earlier.language_model.to(dtype), parts, limits)
         network.additions.load_state_dict(earlier.additions.state_dict(), strict=False)
     else:
-        wanted = "a causal language model's hub name or folder, or a generator's run"
-        language_model, tokenizer = pretrained_model(model, _language_model, wanted)
+        language_model, tokenizer = pretrained_model(model, partial(_language_model, dtype=dtype), WANTED)
         end = tokenizer.eos_token_id
         if end is None:
             raise DiscorpusError(f"'{model}' has no end-of-text token. Give a causal model, such as GPT-2.")
@@ -53,7 +57,7 @@ def new_network(model: str, parts: Parts, limits: Limits) -> tuple[Network, Voca
         vocabulary = Vocabulary(tokenizer.backend_tokenizer, start, end)
         network = Network(language_model, parts, limits)
     _check_usable(network, model)
-    return network, vocabulary
+    return _with_exact_head(network), vocabulary
 
 
 def save_network(network: Network, vocabulary: Vocabulary, folder: Path) -> None:
@@ -62,22 +66,34 @@ def save_network(network: Network, vocabulary: Vocabulary, folder: Path) -> None
     save_file(network.additions.state_dict(), folder / ADDITIONS_FILE)
     vocabulary.tokenizer.save(str(folder / TOKENIZER_FILE))
     shape = {"parts": asdict(network.parts), "limits": asdict(network.limits)}
-    tokens = {"start": vocabulary.start, "end": vocabulary.end}
+    tokens = {"start": vocabulary.start, "end": vocabulary.end, "half": network.dtype.itemsize == 2}
     write_json(folder / CONFIG_FILE, {"format_version": FORMAT_VERSION, **shape, **tokens})
 
 
-def load_network(folder: Path) -> tuple[Network, Vocabulary]:
+def is_half(folder: Path) -> bool:
+    """Whether the generator was trained, and is stored, in 16 bits."""
+    return read_json(folder / CONFIG_FILE).get("half", False)
+
+
+def weight_count(model: str) -> int:
+    """Of a language model, or a generator's, without loading it."""
+    name = Path(model, LANGUAGE_MODEL) if is_generator(model) else model
+    with loading(f"the model '{model}'", f"Give {WANTED}."), torch.device("meta"):
+        return AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(name)).num_parameters()
+
+
+def load_network(folder: Path, dtype: torch.dtype = torch.float32) -> tuple[Network, Vocabulary]:
     shape, config = stored_shape(folder), read_json(folder / CONFIG_FILE)
     try:
         with _without_progress_bars():
-            network = Network(_language_model(folder / LANGUAGE_MODEL), *shape)
+            network = Network(_language_model(folder / LANGUAGE_MODEL, dtype), *shape)
         network.additions.load_state_dict(load_file(folder / ADDITIONS_FILE))
         tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
     except Exception as error:  # The libraries underneath raise bare `Exception`s for damaged files.
         raise DiscorpusError(
             f"Cannot load the generator in {folder}: {error}. Restore it, or delete it and train again."
         ) from error
-    return network.eval(), Vocabulary(tokenizer, config["start"], config["end"])
+    return _with_exact_head(network).eval(), Vocabulary(tokenizer, config["start"], config["end"])
 
 
 @contextmanager
@@ -91,11 +107,17 @@ def _without_progress_bars() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def _language_model(name: str | Path) -> Any:
+def _with_exact_head(network: Network) -> Network:
+    """The output layer stays in 32 bits, in place, and so does a token table that is tied to it."""
+    network.language_model.get_output_embeddings().float()
+    return network
+
+
+def _language_model(name: str | Path, dtype: torch.dtype) -> Any:
     config = AutoConfig.from_pretrained(name)
     if getattr(config, "activation_function", None) == "gelu_new":
         config.activation_function = "gelu_pytorch_tanh"  # The same function, in one kernel.
-    return AutoModelForCausalLM.from_pretrained(name, config=config, dtype=torch.float32)
+    return AutoModelForCausalLM.from_pretrained(name, config=config, dtype=dtype)
 
 
 @torch.no_grad()
@@ -110,18 +132,19 @@ def _check_usable(network: Network, name: str) -> None:
         f"'{name}' cannot be a generator: it must take its attention mask as given, and end in a linear "
         "head. Models of the GPT-2 and Llama families do."
     )
-    network.language_model.eval()
+    head = network.language_model.eval().get_output_embeddings()
+    tolerance = (1e-4, 1e-3) if network.dtype == torch.float32 else (0.03, 0.25)
     ids, position = torch.tensor([[5, 6, 7], [5, 8, 7]]), torch.arange(3).expand(2, 3)
     causal = torch.ones(2, 3, 3, dtype=torch.bool).tril()
     try:
         plain, blinkered, far_sighted = (
-            network.logits(network.transform(network.tokens(ids), position, additive(seen, torch.float32)))
+            head(network.transform(network.tokens(ids), position, additive(seen, network.dtype)))
             for seen in (causal, causal & (position != 1)[:, None], torch.ones_like(causal))
         )
     except (TypeError, ValueError, RuntimeError) as error:
         raise unusable from error
-    same_logits = torch.allclose(plain, network.language_model(ids).logits, 1e-4, 1e-3)
-    hides = torch.allclose(blinkered[0, 2], blinkered[1, 2], 1e-4, 1e-3)
+    same_logits = torch.allclose(plain, network.language_model(ids).logits, *tolerance)
+    hides = torch.allclose(blinkered[0, 2], blinkered[1, 2], *tolerance)
     looks_ahead = not torch.equal(far_sighted[0, 0], plain[0, 0])  # A node's ancestors can follow it.
     if not (same_logits and hides and looks_ahead):
         raise unusable

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.relations import FINE_LABELS
 from discorpus.schemas.subtrees import check_discourse
 from discorpus.schemas.tree import NUCLEARITIES, RELATIONS, Discourse, Edu, Node
 from discorpus.trainers.tree_predictor.growth import check_size
@@ -13,6 +14,8 @@ NULL = "Null"
 """The relation or nuclearity of a node that leaves it to the model."""
 RELATION_NUMBERS = {name: number for number, name in enumerate((NULL, *RELATIONS))}
 NUCLEARITY_NUMBERS = {name: number for number, name in enumerate((NULL, *NUCLEARITIES))}
+FINE_LABEL_NUMBERS = {name: number for number, name in enumerate((None, *FINE_LABELS))}
+"""Trained models number them in this order."""
 
 
 class Phrase(NamedTuple):
@@ -34,6 +37,8 @@ class Plan:
     claim: str = ""
     prefix: str = ""
     """The text's opening words."""
+    connectives: Sequence[Phrase] = ()
+    """Words such as "even though", each with the EDU that it must open."""
 
     @property
     def edus(self) -> int | None:
@@ -42,11 +47,12 @@ class Plan:
     def to_dict(self) -> dict[str, Any]:
         return {
             "edus": self.edus,
-            "tree": [dict(zip(Node._fields[:6], node, strict=False)) for node in self.tree],
+            "tree": [_node_values(node) for node in self.tree],
             "keyphrases": [phrase._asdict() for phrase in self.keyphrases],
             "title": self.title,
             "claim": self.claim,
             "prefix": self.prefix,
+            "connectives": [phrase._asdict() for phrase in self.connectives],
         }
 
     @classmethod
@@ -54,8 +60,16 @@ class Plan:
         return cls(
             tuple(Node(**node) for node in values.get("tree", ())),
             tuple(Phrase(phrase["text"], phrase.get("edu")) for phrase in values.get("keyphrases", ())),
-            *(values.get(name) or "" for name in ("title", "claim", "prefix")),
+            values.get("title") or "",
+            values.get("claim") or "",
+            values.get("prefix") or "",
+            tuple(Phrase(**phrase) for phrase in values.get("connectives", ())),
         )
+
+
+def _node_values(node: Node) -> dict[str, Any]:
+    """A plan has no use for the parser's confidence."""
+    return {name: value for name, value in node._asdict().items() if name != "confidence"}
 
 
 class PlannedText(NamedTuple):
@@ -84,11 +98,15 @@ def check_plan(plan: Plan, most_edus: int, first_edu: int = 1) -> None:
     if plan.edus:
         check_size(plan.edus, most_edus)
         _check_tree(plan.tree)
-    for phrase in plan.keyphrases:
+    opened = [phrase.edu for phrase in plan.connectives if isinstance(phrase, Phrase)]
+    if None in opened or len(set(opened)) < len(opened):
+        raise DiscorpusError("Each connective needs an EDU of its own. Give its place, as in because@2.")
+    phrases = [("keyphrase", each) for each in plan.keyphrases]
+    for kind, phrase in phrases + [("connective", each) for each in plan.connectives]:
         if not isinstance(phrase, Phrase):
-            raise DiscorpusError(f"The keyphrase {phrase!r:.60} is not a Phrase. Write Phrase(text, edu).")
+            raise DiscorpusError(f"The {kind} {phrase!r:.60} is not a Phrase. Write Phrase(text, edu).")
         if not phrase.text.strip():
-            raise DiscorpusError("A keyphrase is empty. Leave it out.")
+            raise DiscorpusError(f"A {kind} is empty. Leave it out.")
         if phrase.edu is not None and not 0 <= phrase.edu < (plan.edus or 0):
             tree = (
                 f"the tree has EDUs {first_edu} to {len(plan.tree) + first_edu}"
@@ -96,17 +114,22 @@ def check_plan(plan: Plan, most_edus: int, first_edu: int = 1) -> None:
                 else "the plan has no tree"
             )
             raise DiscorpusError(
-                f"The keyphrase {phrase.text!r:.60} is placed in EDU {phrase.edu + first_edu}, but {tree}. "
+                f"The {kind} {phrase.text!r:.60} is placed in EDU {phrase.edu + first_edu}, but {tree}. "
                 "Change the tree or the place, or leave the place out."
             )
 
 
 def _check_tree(tree: Sequence[Node]) -> None:
     for number, node in enumerate(tree):
-        for label, known in (node.relation, RELATION_NUMBERS), (node.nuclearity, NUCLEARITY_NUMBERS):
+        for label, known in zip(
+            (node.relation, node.nuclearity, node.label),
+            (RELATION_NUMBERS, NUCLEARITY_NUMBERS, FINE_LABEL_NUMBERS),
+            strict=True,
+        ):
             if label not in known:
                 raise DiscorpusError(
-                    f"Node {number} of the tree has the label {label!r}. Use one of {', '.join(known)}."
+                    f"Node {number} of the tree has the label {label!r}. "
+                    f"Use one of {', '.join(filter(None, known))}."
                 )
     edus = [Edu(number, number + 1) for number in range(len(tree) + 1)]
     try:

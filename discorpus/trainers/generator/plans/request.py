@@ -12,7 +12,7 @@ from discorpus.schemas.formats.characters import encodable
 from discorpus.schemas.formats.files import READERS, read_tree
 from discorpus.schemas.relations import relation_class
 from discorpus.schemas.tree import Discourse, Node
-from discorpus.trainers.generator.plans.notation import read_brackets
+from discorpus.trainers.generator.plans.notation import fine_label, read_brackets, relation_names
 from discorpus.trainers.generator.plans.plan import NULL, Phrase, Plan
 from discorpus.trainers.generator.settings import Limits, Parts
 from discorpus.trainers.tree_predictor.growth import check_size
@@ -35,15 +35,26 @@ class Request:
     title: str = ""
     claim: str = ""
     prefix: str = ""
+    connectives: Sequence[str | Phrase] = ()
+    """`because@2` opens the second EDU. One without a place opens the second half of the tree."""
 
     def __post_init__(self) -> None:
-        if isinstance(self.relations, str) or isinstance(self.keyphrases, str):
-            raise TypeError("relations and keyphrases are lists, even of one")
+        if any(isinstance(each, str) for each in (self.relations, self.keyphrases, self.connectives)):
+            raise TypeError("relations, keyphrases and connectives are lists, even of one")
         sized = self.edus is not None or bool(self.relations)
         if (self.tree is not None) + (self.like is not None) + sized > 1:
             raise DiscorpusError(
                 "The plan has more than one shape. Give --tree, or --like, or --edus and --relation."
             )
+        if self.connectives and self.tree is None and self.like is None and not sized:
+            raise DiscorpusError(
+                "A connective opens an EDU of a tree. Give --tree, --like, --edus or --relation."
+            )
+
+    def relation_names(self) -> list[str]:
+        """All that are asked for by name, as they are written."""
+        has_brackets = isinstance(self.tree, str) and _is_brackets(self.tree)
+        return [*self.relations, *(relation_names(str(self.tree)) if has_brackets else ())]
 
     def check_parts(self, parts: Parts, predicted: bool = False) -> None:
         """What is asked for by name must not be passed over. A `predicted` tree can use any title."""
@@ -72,8 +83,11 @@ class Request:
             tree = _shape(
                 parse(unicodedata.normalize("NFC", encodable(self.like))), limits.edus, "The example"
             )
-        phrases = tuple(each if isinstance(each, Phrase) else read_phrase(each) for each in self.keyphrases)
-        return Plan(tree, phrases, self.title, self.claim, self.prefix)
+        phrases, connectives = (
+            tuple(each if isinstance(each, Phrase) else read_phrase(each) for each in given)
+            for given in (self.keyphrases, self.connectives)
+        )
+        return Plan(tree, phrases, self.title, self.claim, self.prefix, connectives)
 
 
 def read_phrase(text: str) -> Phrase:
@@ -94,6 +108,12 @@ def _given_tree(tree: str | Path, most_edus: int) -> Sequence[Node]:
 def _shape(discourse: Discourse, most_edus: int, source: str) -> tuple[Node, ...]:
     try:
         check_size(len(discourse.edus), most_edus)
-        return tuple(node._replace(relation=relation_class(node.relation)) for node in discourse.tree)
+        return tuple(
+            node._replace(
+                relation=relation_class(node.relation),
+                label=node.label or fine_label(node.relation, node.nuclearity),
+            )
+            for node in discourse.tree
+        )
     except DiscorpusError as error:
         raise DiscorpusError(f"{source} cannot be a plan. {error}") from error

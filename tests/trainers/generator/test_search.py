@@ -1,0 +1,106 @@
+import re
+from dataclasses import replace
+
+import pytest
+
+from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.tree import Connective
+from discorpus.trainers.generator.decoding.guide import Attempt, score_attempts
+from discorpus.trainers.generator.generator import Generator
+from discorpus.trainers.generator.plans.connectives import ConnectiveTable
+from discorpus.trainers.generator.plans.distances import recalled
+from discorpus.trainers.generator.plans.notation import read_brackets
+from discorpus.trainers.generator.plans.plan import Phrase, Plan
+from discorpus.trainers.generator.plans.request import Request
+from discorpus.trainers.generator.settings import Sampling
+from discorpus.trainers.generator.training import train_generator
+from tests.schemas.tree_strategies import build, chain
+
+CONTRAST = read_brackets("(Contrast:NN _ _)")
+
+
+@pytest.fixture(scope="module")
+def treeless(toy_corpus, toy_settings):
+    settings = replace(toy_settings, parts=replace(toy_settings.parts, tree=False), max_steps=60)
+    return Generator.load(train_generator(toy_corpus, settings).folder)
+
+
+def attempt(brackets, *edus, phrases=()):
+    text = " ".join(edus)
+    return Attempt(Plan(read_brackets(brackets), phrases), text, [text.index(edu) for edu in edus])
+
+
+def test_the_guide_prefers_the_planned_relation_boundaries_and_phrases(toy_generator):
+    tree = "(Joint:NN (Condition:NS _ _) _)"
+    right, other_relation, other_boundary, with_phrase, wordless = score_attempts(
+        toy_generator.parser,
+        [
+            attempt(tree, "We stay at home", "if it rains."),
+            attempt(tree, "We stay at home", "because it rains."),
+            attempt(tree, "We stay at", "home if it rains."),
+            attempt(tree, "We stay at home", "if it rains.", phrases=[Phrase("home", 0)]),
+            attempt(tree, "..."),
+        ],
+    )
+    assert with_phrase > right > max(other_relation, other_boundary) + 2 > wordless
+
+
+def test_the_search_brings_even_a_model_without_trees_to_the_plan(treeless):
+    def recall(**options):
+        outputs = treeless.generate([Plan(CONTRAST)] * 12, Sampling(seed=0, max_tokens=40, **options))
+        trees = (each.tree for each in treeless.parser.parse([output.text for output in outputs]))
+        return sum(node.has_relation for tree in trees for node in recalled(CONTRAST, tree))
+
+    assert recall() >= 10 and recall(search=False) <= 7
+
+
+def test_the_search_keeps_order_seeds_and_prefixes(toy_generator):
+    prefix = "Today we fed the cat. But we"
+    plans = [Plan(chain(4, "Temporal").tree), Plan(), Plan(CONTRAST, [Phrase("fox", 1)], prefix=prefix)]
+    first, again = (toy_generator.generate(plans, Sampling(seed=3)) for _ in range(2))
+    assert first == again and [each.plan for each in first] == plans
+    assert first[0].text.count(".") == 4 and first[2].text == f"{prefix} fed the fox."
+
+
+@pytest.mark.parametrize("search", [True, False])
+@pytest.mark.parametrize("force_length", [True, False])
+def test_even_wild_texts_start_and_end_as_sentences(toy_generator, search, force_length):
+    wild = Sampling(3.0, 300, 1.0, search=search, force_length=force_length, max_tokens=40, seed=0)
+    outputs = toy_generator.generate([Plan(CONTRAST)] * 8, wild)
+    assert all(re.match("[A-Z0-9]", each.text) for each in outputs)
+    assert (ended := [each.text for each in outputs if each.ended])
+    assert all(re.search(r"""[.!?]["')\]]*$""", text) for text in ended)
+
+
+def test_a_given_connective_opens_its_edu(toy_generator):
+    plans = toy_generator.plans(Request(tree="(Contrast:NN _ _)", connectives=["then"]))
+    assert ". Then we fed" in toy_generator.generate(plans, Sampling(seed=0))[0].text
+    with pytest.raises(DiscorpusError, match="Only the search"):
+        toy_generator.generate(plans, Sampling(search=False))
+    with pytest.raises(DiscorpusError, match="connective 'so' is placed in EDU 5"):
+        toy_generator.generate([Plan(CONTRAST, connectives=[Phrase("so", 4)])])
+
+
+def test_connectives_are_counted_for_classes_and_fine_labels():
+    def post(opening, label):
+        discourse = build(["We left", f"{opening} it rained."], lambda first, _: (first, "Contrast", "NS"))
+        discourse.tree[0] = discourse.tree[0]._replace(label=f"adversative-{label}")
+        discourse.connectives.append(Connective(8, 8 + len(opening), "", 0, 7, 8, len(discourse.text)))
+        return discourse
+
+    table = ConnectiveTable.count([post("in spite of how", "concession"), post("instead", "antithesis")] * 4)
+    concession, contrast = (read_brackets(f"({name}:NS _ _)") for name in ("Concession", "Contrast"))
+    assert "in spite of how" not in table.for_edu(concession, 0)
+    assert "in" in table.for_edu(concession, 1) and "instead" not in table.for_edu(concession, 1)
+    assert {"in", "instead"} <= table.for_edu(contrast, 1).keys()
+    assert table.knows("adversative-concession") and not table.knows("causal-result")
+
+
+def test_a_fine_label_is_planned_and_never_lost_in_silence(toy_run, capsys):
+    generator = Generator.load(toy_run.folder)
+    (plan,) = generator.plans(Request(edus=2, relations=["Concession"]), seed=0)
+    assert (plan.tree[0].label, plan.tree[0].nuclearity != "NN") == ("adversative-concession", True)
+    assert "takes Concession as Contrast" in capsys.readouterr().err
+    generator.connectives.labels["adversative-concession:SN"] = 9
+    generator.plans(Request(tree="(Concession:SN _ (Cause _ _))"))
+    assert not capsys.readouterr().err
