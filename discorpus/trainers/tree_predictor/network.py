@@ -11,9 +11,9 @@ from transformers import BartConfig
 from transformers.models.bart.modeling_bart import BartDecoder
 
 from discorpus.schemas.tree import NUCLEARITIES, RELATIONS
-from discorpus.trainers.generator.data.layout import NO_TARGET, path_steps
-from discorpus.trainers.generator.model.additions import NodeEmbeddings
-from discorpus.trainers.generator.model.network import cache_argument
+from discorpus.trainers.harness.pretrained import cache_argument
+from discorpus.trainers.harness.sampling import NO_TARGET
+from discorpus.trainers.tree_predictor.embeddings import NodeEmbeddings, path_steps
 from discorpus.trainers.tree_predictor.growth import LEAF, START, Opening
 
 LAYERS = 2

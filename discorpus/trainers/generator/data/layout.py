@@ -20,6 +20,7 @@ from discorpus.trainers.generator.plans.plan import (
 )
 from discorpus.trainers.generator.settings import Limits, Parts
 from discorpus.trainers.harness.sampling import NO_TARGET
+from discorpus.trainers.tree_predictor.embeddings import path_steps
 
 # GPUs choose their kernels anew for each shape, so shapes are kept few.
 LENGTH_MULTIPLE = 32
@@ -131,12 +132,6 @@ class Layout:
             "sources": torch.from_numpy(np.pad(targets - 1, padding)),
             "targets": torch.from_numpy(tokens),
         }
-
-
-def path_steps(paths: Sequence[str], width: int) -> np.ndarray:
-    """For each path, -1 for a step to the left and 1 for a step to the right, then zeros."""
-    letters = np.array(paths, f"S{width}").view(np.uint8).reshape(len(paths), width)
-    return (letters == ord("R")).astype(np.int8) - (letters == ord("L"))
 
 
 def padded_length(slots: int) -> int:

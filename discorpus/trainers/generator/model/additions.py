@@ -8,17 +8,12 @@ from discorpus.trainers.generator.data.layout import Kind, Slots
 from discorpus.trainers.generator.model.attention import has_tree
 from discorpus.trainers.generator.plans.plan import FINE_LABEL_NUMBERS, NUCLEARITY_NUMBERS, RELATION_NUMBERS
 from discorpus.trainers.generator.settings import Limits, Parts
+from discorpus.trainers.tree_predictor.embeddings import NodeEmbeddings, new_table
 
-DEVIATION = 0.02 / 3
-STEP = 0.05
 LABELS = len(RELATION_NUMBERS) * len(NUCLEARITY_NUMBERS)
 ROLES = 5
 MOST_COUNTED = 8
 BOUNDARY_WIDTH = 256
-
-
-def new_table(rows: int, width: int) -> nn.Embedding:
-    return nn.Embedding.from_pretrained(torch.randn(rows, width) * DEVIATION, freeze=False)
 
 
 def fine_table(roles: int, parts: Parts, width: int) -> nn.Embedding | None:
@@ -30,27 +25,6 @@ def fine_table(roles: int, parts: Parts, width: int) -> nn.Embedding | None:
 
 def copied_table(weights: Tensor) -> nn.Embedding:
     return nn.Embedding.from_pretrained(weights.detach().to(torch.float32, copy=True), freeze=False)
-
-
-class TreePositions(nn.Module):
-    """GELU(Wv + b), where v is the path from the root."""
-
-    def __init__(self, steps: int, width: int) -> None:
-        super().__init__()
-        self.project = nn.Linear(steps, width)
-        nn.init.normal_(self.project.weight, std=DEVIATION)
-        nn.init.zeros_(self.project.bias)
-
-    def forward(self, steps: Tensor) -> Tensor:
-        return functional.gelu(self.project(steps * STEP))
-
-
-class NodeEmbeddings(nn.Module):
-    def __init__(self, steps: int, width: int) -> None:
-        super().__init__()
-        self.relations = new_table(len(RELATION_NUMBERS), width)
-        self.nuclearity = new_table(len(NUCLEARITY_NUMBERS), width)
-        self.positions = TreePositions(steps, width)
 
 
 class Heading(nn.Module):

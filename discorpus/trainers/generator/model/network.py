@@ -1,6 +1,5 @@
 """A `transformers` causal language model that reads a plan before its text."""
 
-import inspect
 from typing import Any
 
 import torch
@@ -11,15 +10,11 @@ from discorpus.trainers.generator.data.layout import Kind, Slots, rounded_up
 from discorpus.trainers.generator.model.additions import Additions
 from discorpus.trainers.generator.model.attention import additive, has_tree, visible
 from discorpus.trainers.generator.settings import Limits, Parts
+from discorpus.trainers.harness.pretrained import cache_argument
 from discorpus.trainers.harness.sampling import NO_TARGET
 
 # A matrix product with GPT-2's 50,257 columns cannot use a GPU's fastest kernels.
 VOCABULARY_MULTIPLE = 64
-
-
-def cache_argument(model: nn.Module) -> str:
-    """Its name differs between versions of `transformers` 5."""
-    return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
 
 
 class Network(nn.Module):
