@@ -1,5 +1,6 @@
 """A tree as a breadth-first series of choices: for each child, a label, or that it is an EDU."""
 
+import math
 import random
 from abc import ABC, abstractmethod
 from collections import deque
@@ -36,6 +37,17 @@ def choices(tree: Sequence[Node]) -> list[tuple[Opening, int]]:
         made.append((opening, labels.get(opening.path, LEAF)))
         growth.take(made[-1][1])
     return made
+
+
+def loss_given_size(opening: Opening, made: int, chances: np.ndarray) -> float:
+    """The cross-entropy of a choice, among those that `Growth.draw` allows for a tree of known size.
+
+    The count table is always told the size and the neural predictor never, so only this loss compares them.
+    """
+    if not opening.left:
+        return 0.0
+    allowed = chances[:LEAF] if opening.waiting == 1 else chances
+    return -math.log(chances[made] / allowed.sum())
 
 
 class Growth:

@@ -1,8 +1,9 @@
 """Training a tree predictor on a release."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -22,9 +23,9 @@ from discorpus.trainers.harness.runs import Run
 from discorpus.trainers.harness.sampling import NO_TARGET
 from discorpus.trainers.post_runs import train_on_posts
 from discorpus.trainers.tree_predictor.counts import CountTable, titled_trees
-from discorpus.trainers.tree_predictor.growth import choices
+from discorpus.trainers.tree_predictor.growth import choices, loss_given_size
 from discorpus.trainers.tree_predictor.network import PredictorNetwork, opening_inputs, prompt_inputs
-from discorpus.trainers.tree_predictor.predictor import NeuralPredictor
+from discorpus.trainers.tree_predictor.predictor import BATCH_SIZE, NeuralPredictor
 from discorpus.trainers.tree_predictor.settings import COUNTS, PredictorSettings
 
 VALIDATION_POSTS = 500
@@ -59,10 +60,13 @@ def _count(
     table = CountTable((tree for _, tree in trees), settings.max_edus)
     if is_main_process():
         table.save(run.folder)
-    losses = [
-        -math.log(table.chances(opening)[made]) for _, tree in held_out for opening, made in choices(tree)
+    steps = [
+        (opening, made, table.chances(opening)) for _, tree in held_out for opening, made in choices(tree)
     ]
-    return {"best": {"loss": fmean(losses)}} if losses else {}
+    if not steps:
+        return {}
+    loss = fmean(-math.log(chances[made]) for _, made, chances in steps)
+    return {"best": {"loss": loss}, "loss_given_size": fmean(starmap(loss_given_size, steps))}
 
 
 def _train(
@@ -92,7 +96,21 @@ def _train(
     figures = fit(network, run, optimisation, trees, collate, groups, held_out or None)
     if is_main_process():
         NeuralPredictor(network, tokenizer).save(run.folder)
+        if held_out:
+            figures["loss_given_size"] = fmean(_losses_given_size(network, collate, held_out))
     return figures
+
+
+@torch.no_grad()
+def _losses_given_size(network: PredictorNetwork, collate: Any, trees: list[TitledTree]) -> Iterator[float]:
+    device = network.eval().relation.weight.device
+    for start in range(0, len(trees), BATCH_SIZE):
+        batch = trees[start : start + BATCH_SIZE]
+        ids, mask, parents, steps, _ = (tensor.to(device) for tensor in collate(batch).values())
+        chances = network.log_chances(network.read(ids, mask), mask, parents, steps).cpu().double().exp()
+        for (_, tree), rows in zip(batch, chances.numpy(), strict=True):
+            for (opening, made), row in zip(choices(tree), rows, strict=False):
+                yield loss_given_size(opening, made, row)
 
 
 def _collate(tokenizer: Any, most_edus: int, trees: list[TitledTree]) -> dict[str, Tensor]:

@@ -10,6 +10,7 @@ from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.relations import relation_class
 from discorpus.schemas.tree import RELATIONS
 from discorpus.trainers.generator.plans.plan import Plan, check_plan
+from discorpus.trainers.harness.runs import Run
 from discorpus.trainers.tree_predictor.counts import CountTable
 from discorpus.trainers.tree_predictor.growth import Growth, choices
 from discorpus.trainers.tree_predictor.predictor import load_predictor
@@ -69,8 +70,10 @@ def test_the_neural_predictor_learns_from_the_prompt_and_beats_the_counts(cli, c
     BartModel(BartConfig(vocab_size=len(tokenizer), d_model=32, **shape)).save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
     settings = PredictorSettings(str(tmp_path), epochs=12, learning_rate=5e-3, new_learning_rate=5e-3)
-    predictor = load_predictor(train_tree_predictor(corpus, settings).folder)
-    counts = load_predictor(cli("train", "tree-predictor", corpus, "--model", "counts").stdout.strip())
+    run = train_tree_predictor(corpus, settings)
+    baseline = Run.load(cli("train", "tree-predictor", corpus, "--model", "counts").stdout.strip())
+    assert 0 < run.metrics["loss_given_size"] < baseline.metrics["loss_given_size"]
+    predictor, counts = load_predictor(run.folder), load_predictor(baseline.folder)
 
     def right_roots(model):
         trees = model.predict(["Opposites", "Stories"] * 20, [4] * 40, seed=0)
