@@ -84,7 +84,28 @@ def read_raw(article: Article, first_line: int, encoding: str | None = None) -> 
         ) from None
 
 
-def check_offsets(article: Article, relation: Relation, raw: RawText) -> None:
+def find_slips(article: Article, relations: list[Relation], raw: RawText) -> set[int]:
+    """The lines of the few relations whose offsets an annotator got wrong. A shifted text raises Misaligned.
+
+    A shift spoils every relation after it, and so the last ones. Slips are rare, and lie among sound ones.
+    """
+    errors: dict[int, Misaligned] = {}
+    checked = [each for each in relations if each.arg1 or each.arg2 or each.connective]
+    for relation in checked:
+        try:
+            _check_offsets(article, relation, raw)
+        except Misaligned as error:
+            errors[relation.line] = error
+    by_end = sorted(
+        checked, key=lambda each: max(end for _, end in (*each.arg1, *each.arg2, *each.connective))
+    )
+    allowed = max(1, len(checked) // 10) if len(checked) > 2 else 0
+    if len(errors) > allowed or sum(each.line in errors for each in by_end[-3:]) > 1:
+        raise next(iter(errors.values()))
+    return set(errors)
+
+
+def _check_offsets(article: Article, relation: Relation, raw: RawText) -> None:
     text = raw.text
     problems = [
         f"the span {start}..{end} of {name} {problem}"
@@ -110,6 +131,8 @@ def check_offsets(article: Article, relation: Relation, raw: RawText) -> None:
 
 
 def _misfit(text: str, start: int, end: int) -> str | None:
+    if start >= end:
+        return "holds nothing"
     if end > len(text):
         return f"ends past the text's {len(text)} characters"
     for edge in (start, end):
@@ -143,7 +166,7 @@ def _spans(field: str) -> list[Span]:
     spans = []
     for part in field.split(";") if field else ():
         found = _SPAN.fullmatch(part.strip())
-        if not found or int(found[1]) >= int(found[2]):
+        if not found:
             raise ValueError(f"{part[:40]!r} is not a span of offsets, such as 12..19")
         spans.append((int(found[1]), int(found[2])))
     return spans

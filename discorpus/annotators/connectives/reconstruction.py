@@ -8,10 +8,9 @@ from typing import NamedTuple
 from discorpus.annotators.connectives.articles import Article
 from discorpus.annotators.connectives.pipes import (
     Misaligned,
-    RawText,
     Relation,
     Span,
-    check_offsets,
+    find_slips,
     read_raw,
     read_relations,
 )
@@ -27,7 +26,7 @@ from discorpus.schemas.connectives.example import (
 )
 from discorpus.schemas.connectives.senses import CLASSES, at_depth
 
-VERSION = 2
+VERSION = 3
 
 
 class Dropped(NamedTuple):
@@ -61,33 +60,28 @@ def reconstruct(
     if not relations:
         return
     raw = read_raw(article, relations[0].line, encoding)
-    if unusable := _reason_to_drop_article(article, relations, raw, skip_misaligned):
+    unusable, slips = None, set[int]()
+    if set(raw.text.replace("\n", " ")) == {"_", " "}:  # GUM publishes its Reddit texts like this.
+        unusable = "masked"
+    else:
+        try:
+            slips = find_slips(article, relations, raw)
+        except Misaligned:
+            if not skip_misaligned:
+                raise
+            unusable = "misaligned"  # A shifted span can land on word boundaries by chance: none is trusted.
+    if unusable:
         yield from (Dropped(id, unusable) for each in relations for id, _ in _pairs(article, each))
         return
     sentences = Sentences(raw.text, sentence_starts(raw, tagger))
     for relation in relations:
         for id, sense in _pairs(article, relation):
-            reason = _reason_to_drop(relation, sense)
+            reason = "bad_offsets" if relation.line in slips else _reason_to_drop(relation, sense)
             yield Dropped(id, reason) if reason else _example(id, article.name, relation, sense, sentences)
 
 
 def _pairs(article: Article, relation: Relation) -> list[tuple[str, str]]:
     return [(f"{article.name}:{relation.line}:{at}", sense) for at, sense in enumerate(relation.senses, 1)]
-
-
-def _reason_to_drop_article(
-    article: Article, relations: list[Relation], raw: RawText, skip_misaligned: bool
-) -> str | None:
-    if set(raw.text.replace("\n", " ")) == {"_", " "}:  # GUM publishes its Reddit texts like this.
-        return "masked"
-    try:
-        for relation in relations:
-            check_offsets(article, relation, raw)
-    except Misaligned:
-        if not skip_misaligned:
-            raise
-        return "misaligned"  # A shifted span can land on word boundaries by chance, so none is trusted.
-    return None
 
 
 def _reason_to_drop(relation: Relation, sense: str) -> str | None:

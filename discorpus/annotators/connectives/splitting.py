@@ -1,6 +1,6 @@
-"""Dividing examples into train, validation and test, so that no article is in two of them."""
+"""Dividing examples into train, validation and test, so that no text is in two of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate, groupby, pairwise
 
 from discorpus.schemas.connectives.example import Example
@@ -9,9 +9,14 @@ from discorpus.schemas.fingerprint import fingerprint
 Shares = tuple[float, float, float]
 
 
-def split_by_hash(examples: Sequence[Example], shares: Shares, seed: int) -> list[list[Example]]:
-    """Whole articles, in a seeded order, cut where the shares of examples are best met."""
-    articles = sorted(_articles(examples), key=lambda article: fingerprint(seed, article[0].article))
+def split_by_hash(
+    examples: Sequence[Example], shares: Shares, seed: int, texts: Mapping[str, str] | None = None
+) -> list[list[Example]]:
+    """Whole articles, in a seeded order, cut where the shares of examples are best met.
+
+    Articles to which `texts` gives one name count as one.
+    """
+    articles = sorted(_articles(examples, texts), key=lambda article: fingerprint(seed, article[0].article))
     totals = [0, *accumulate(map(len, articles))]
     first, second = (
         min(range(len(totals)), key=lambda cut: abs(totals[cut] - share * totals[-1]))
@@ -28,9 +33,11 @@ def split_by_hash(examples: Sequence[Example], shares: Shares, seed: int) -> lis
     return splits
 
 
-def split_as_paper(examples: Sequence[Example], shares: Shares) -> list[list[Example]]:
+def split_as_paper(
+    examples: Sequence[Example], shares: Shares, texts: Mapping[str, str] | None = None
+) -> list[list[Example]]:
     """The examples in the order of their articles' names. The rest of an article that is cut is left out."""
-    articles = iter(_articles(examples))
+    articles = iter(_articles(examples, texts))
     splits: list[list[Example]] = [[], [], []]
     left = len(examples)
     for at, split in enumerate(splits):
@@ -41,6 +48,9 @@ def split_as_paper(examples: Sequence[Example], shares: Shares) -> list[list[Exa
     return splits
 
 
-def _articles(examples: Sequence[Example]) -> list[list[Example]]:
-    in_order = sorted(examples, key=lambda example: example.article)
-    return [list(group) for _, group in groupby(in_order, lambda example: example.article)]
+def _articles(examples: Sequence[Example], texts: Mapping[str, str] | None) -> list[list[Example]]:
+    def text(example: Example) -> str:
+        return texts[example.article] if texts else example.article
+
+    in_order = sorted(examples, key=lambda example: (text(example), example.article))
+    return [list(group) for _, group in groupby(in_order, text)]

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from discorpus.annotators.connectives.articles import find_articles
+from discorpus.annotators.connectives.articles import find_articles, same_text
 from discorpus.annotators.connectives.lengths import LengthLimit
 from discorpus.annotators.connectives.reconstruction import Dropped, reconstruct
 from discorpus.annotators.connectives.splitting import split_as_paper, split_by_hash
@@ -126,7 +126,7 @@ def test_the_remedies_for_a_changed_raw_file(tmp_path):
     [
         ("Explicit" + "|" * 47, "is PDTB-2"),
         ("Explicit|3", "line 1 .* has 2"),
-        (HOWEVER.replace("9..19", "19..9"), "not a span"),
+        (HOWEVER.replace("9..19", "19..9"), "holds nothing"),
     ],
 )
 def test_a_bad_line_is_named(article, line, cause):
@@ -215,3 +215,34 @@ def test_real_corpora(real_data, corpus, kept, dropped):
     assert len(examples) == kept
     assert Counter(each.reason for each in results if isinstance(each, Dropped)) >= Counter(dropped)
     assert extraction_recovery(examples, Inventory(examples)) >= 99
+
+
+TALK = "".join(f"Sales fell in year {n}. However, profit rose in year {n}.\n" for n in range(10, 30))
+RELATIONS = [pipe(TALK, f"Sales fell in year {n}", f"profit rose in year {n}") for n in range(10, 30)]
+
+
+def test_a_lone_slip_is_left_out_and_a_shift_stops_the_build(article):
+    slip = pipe(TALK, "ales fell in year 15", "profit rose in year 15")
+    results = article(TALK, *RELATIONS[:5], slip, *RELATIONS[6:])
+    assert [each for each in results if isinstance(each, Dropped)] == [Dropped("story:6:1", "bad_offsets")]
+    assert len(results) == 20
+    for year in (10, 28):
+        with pytest.raises(DiscorpusError, match="offsets do not fit"):
+            article(TALK.replace(f"Sales fell in year {year}", f"So sales fell in year {year}"), *RELATIONS)
+
+
+def test_a_corpus_as_ted_mdb_is_published(tmp_path):
+    texts = {"talk_1_inter": TALK, "talk_1_intra": TALK + "Thank you.\n"}
+    texts |= {f"talk_{n}": TALK.replace("year", f"ye{n}r") for n in range(2, 6)}
+    for name, text in texts.items():
+        write_article(tmp_path, f"{name}.txt", text, RELATIONS, folder="ann")
+    for stray in ("talks.xml", "00/talk_2.xml", "00/notes.txt", "old/talk_2.txt", "02/talk_9.txt"):
+        (tmp_path / "ann" / stray).parent.mkdir(exist_ok=True)
+        (tmp_path / "ann" / stray).write_text("<relations/>" if "00" in stray else RELATIONS[0])
+    articles = find_articles([tmp_path])
+    assert [each.name for each in articles] == list(texts)
+    examples, groups = read(tmp_path), same_text(articles)
+    assert len(set(groups.values())) == 5
+    for seed in range(20):
+        for split in split_by_hash(examples, (0.4, 0.3, 0.3), seed, groups):
+            assert len({each.article for each in split} & {"talk_1_inter", "talk_1_intra"}) != 1
