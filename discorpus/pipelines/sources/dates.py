@@ -40,8 +40,8 @@ class Dates:
         """Seconds since 1970. A date is in UTC unless it says otherwise."""
         if type(value) is int and 0 <= value < _YEAR_5000:
             return value
-        if isinstance(value, str) and len(value) == 10 and value.isdecimal():
-            return int(value)
+        if isinstance(value, str) and len(digits := value.removesuffix(".0")) == 10 and digits.isdecimal():
+            return int(digits)
         if is_missing(value):
             return None
         if isinstance(value, str):

@@ -90,6 +90,11 @@ class Layout:
         """Whether its rows look like Reddit's, so that short ids are taken for Reddit's too."""
         return "subreddit" in self.columns or not _OF_REDDIT.isdisjoint(self.names)
 
+    @property
+    def is_from_r(self) -> bool:
+        """Whether RedditExtractoR wrote it."""
+        return "golds" in self.names or "dateutc" in self.names
+
     @cached_property
     def is_plain(self) -> bool:
         """Whether it names ids and texts as the dumps do."""
@@ -97,7 +102,9 @@ class Layout:
         return (
             not self.of_comments
             and self.columns.keys().isdisjoint(("post_id", "kind", "thread_title", "position"))
-            and "commsnum" not in self.names
+            and self.names.keys().isdisjoint(("commsnum", "parent"))
+            and not self.is_from_r
+            and all(fold(column) in DUMP_NAMES for column in self.columns.get("author", ()))
             and all(fold(column) in DUMP_NAMES for columns in used for column in columns)
         )
 

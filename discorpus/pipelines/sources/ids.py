@@ -79,7 +79,7 @@ class Ids:
         if link and given and given in (link.comment, linked):
             is_own = False
         thread = found.get("thread_id") or linked or found.get("post_id")
-        if found.get("parent_id") == given:  # as some scripts mark a post
+        if found.get("parent_id") == given or is_missing(found.get("parent_id")):  # as scripts mark a post
             found.pop("parent_id", None)
         kind = found["kind"] = "t1_" if above else self._kind(found, layout, link, thread, is_own)
         own_thread = bool(thread) and thread != linked and not self.is_reddits(thread or "", layout)
@@ -100,9 +100,9 @@ class Ids:
         return is_own, own_thread
 
     def _kind(self, found: Row, layout: Layout, link: Link | None, thread: str | None, is_own: bool) -> str:
-        given, is_titled = found.get("id"), "title" in found
-        if given and given.startswith(FULL_NAME):
-            return given[:3]
+        given, name, is_titled = found.get("id"), found.get("name", ""), "title" in found
+        if given and (named := name if name[3:] == given else given).startswith(FULL_NAME):
+            return named[:3]
         if kind := found.get("kind"):
             return kind
         if found.get("title") == "Comment" and "commsnum" in layout.names:  # a much-copied PRAW script
@@ -111,7 +111,7 @@ class Ids:
         if layout.of_comments or "parent_id" in found or (link and link.comment):
             return "t1_"
         if thread is None:
-            return "t1_" if layout.body and not is_titled and "text" in found else _unsure(found, layout)
+            return "t1_" if "has_body" in found and not is_titled else "t3_"
         if given and given == thread.removeprefix("t3_"):
             return "t3_"
         if "thread_id" in found:
@@ -127,12 +127,6 @@ class Ids:
             self._posts.clear()
         text = hash(found.get("text"))
         return "t3_" if self._posts.setdefault(thread, text) == text else "t1_"
-
-
-def _unsure(found: Row, layout: Layout) -> str:
-    """Without a thread or a text, a row is still a comment if it has nothing that a post has."""
-    is_comment = layout.body and "title" not in found and len(layout.columns.get("text", ())) == 1
-    return "t1_" if is_comment else "t3_"
 
 
 def _complete_comment(

@@ -76,8 +76,10 @@ def replies_in(value: Any) -> list[Any]:
     return [{"body": each} if isinstance(each, str) else each for each in value if each is not None]
 
 
-def transposed(row: Row) -> list[Row] | None:
+def transposed(row: Row, layout_of: LayoutOf) -> list[Row] | None:
     """The rows of an object of whole columns, as pandas writes a table by default."""
+    if not layout_of(tuple(row)).has_text:
+        return None
     columns = [list(each.values()) if isinstance(each, dict) else each for each in row.values()]
     if not all(isinstance(each, list) and each and len(each) == len(columns[0]) for each in columns):
         return None

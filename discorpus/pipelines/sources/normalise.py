@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from discorpus.pipelines.sources import values
 from discorpus.pipelines.sources.dates import Dates, UnknownOrder
@@ -14,8 +14,9 @@ from discorpus.pipelines.sources.fields import DUMP_NAMES, Layout, find_layout, 
 from discorpus.pipelines.sources.ids import FULL_NAME, Former, Ids, Row, find_link, full_names
 from discorpus.pipelines.sources.nesting import is_record, replies_in, transposed, unwrap
 from discorpus.pipelines.sources.record import Item, Malformed, ReadOptions, Record, Skipped
+from discorpus.pipelines.sources.shortcut import UNUSUAL, shortcut
 from discorpus.pipelines.sources.understood import Tally
-from discorpus.pipelines.sources.values import PLACEHOLDERS, is_missing, shown, to_nested
+from discorpus.pipelines.sources.values import PLACEHOLDERS, shown, to_nested
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.json_lines import MAX_RECORD_BYTES, TOO_LARGE
 from discorpus.schemas.reddit import bare_subreddit, fold
@@ -39,7 +40,8 @@ Outcome = Record | Malformed | None
 """None stands for a record of a subreddit that was not asked for."""
 
 
-class _Plan(NamedTuple):
+@dataclass(slots=True)
+class _Plan:
     """A layout, made ready for reading one file."""
 
     layout: Layout
@@ -47,6 +49,9 @@ class _Plan(NamedTuple):
     former: Former
     count: Callable[[Record, bool, str | None], None]
     post: "_Plan | None"
+    shortcut: Callable[[Row], Record | None]
+    id_column: str | None
+    passthrough: list[tuple[str, str | None]]
 
 
 class Normaliser:
@@ -97,6 +102,17 @@ class Normaliser:
 
     def outcomes(self, row: object, line: int, raw: bytes | str | None = None) -> list[Outcome]:
         """One for each record in the row, however deeply it is wrapped or nested."""
+        if type(row) is dict:
+            plan = self._plan(tuple(row))
+            try:
+                record = plan.shortcut(row)
+            except UNUSUAL:
+                record = None
+            if record is not None:
+                return [self._finished(record, row, plan, bool(row.get(plan.id_column)), None)]
+        return self._flattened(row, line, raw)
+
+    def _flattened(self, row: object, line: int, raw: bytes | str | None) -> list[Outcome]:
         results: list[Outcome] = []
         pending: list[tuple[Any, Record | None]] = [(row, None)]
         while pending:
@@ -119,7 +135,7 @@ class Normaliser:
             except ValueError as error:
                 if isinstance(error, UnknownOrder) and not self._has_dates:
                     raise DiscorpusError(f"{self.file}, line {line}: {error}.") from None
-                if not isinstance(value, dict) or not (inside := transposed(value)):
+                if not isinstance(value, dict) or not (inside := transposed(value, self.layout)):
                     given = raw if value is row and raw is not None else json.dumps(value, default=str)
                     results.append(self.malformed(line, str(error), given))
                     inside = self._orphans(value)
@@ -136,7 +152,7 @@ class Normaliser:
     def _prepare(self, layout: Layout) -> _Plan:
         self._has_addresses |= "ip" in layout.names
         conversions = _CONVERSIONS | dict.fromkeys(("created_utc", "retrieved_utc"), self.dates.to_time)
-        if "golds" in layout.names or "dateutc" in layout.names:
+        if layout.is_from_r:
             conversions |= dict.fromkeys(("text", "title", "thread_title"), _with_typographic_marks)
         steps = [
             (field, column, conversions.get(field, values.to_name))
@@ -144,7 +160,16 @@ class Normaliser:
             for column in columns
         ]
         post = layout.post and self._prepare(layout.post)
-        return _Plan(layout, steps, Former(layout, self.options.columns), self.tally.counter(layout), post)
+        return _Plan(
+            layout,
+            steps,
+            Former(layout, self.options.columns),
+            self.tally.counter(layout),
+            post,
+            shortcut(layout, self._ids, self.dates),
+            next(iter(layout.columns.get("id", ())), None),
+            list(layout.passthrough.items()),
+        )
 
     def _read(self, row: Row, plan: _Plan, above: Record | None, results: list[Outcome]) -> Record:
         """Add the row's record to `results`, after its post's if that stands in the same row."""
@@ -172,32 +197,19 @@ class Normaliser:
         layout, get = plan.layout, found.get
         given, name = get("id"), get("name")
         is_own = given is not None and not self._ids.is_reddits(given, layout)
-        is_plain = layout.is_plain and above is None and "placeholder" not in found
         if name is not None and (given is None or is_own) and name.startswith(FULL_NAME):
-            is_plain = is_plain and given in (None, name[3:])
-            given, is_own = name, False
-            found["id"] = name
-        # The dumps' rows say all that a link could, and looking for one takes a fifth of the time.
-        is_whole = given is not None and not is_own and "subreddit" in found
-        if is_whole and "thread_id" not in found:
-            permalink = get("permalink", "") if layout.permalinks else ""
-            is_whole = layout.of_posts and "title" in found and f"/comments/{given}/" in permalink
-        linked = None if is_whole else find_link(found, row, layout, given is not None and not is_own)
-        if is_plain and linked is None and (is_whole or not layout.permalinks):
-            own, thread, parent = full_names(
-                found, row, layout.body is not None and row[layout.body] is not None
-            )
-            former, own_thread = (
-                None,
-                "thread_id" in found and not self._ids.is_reddits(found["thread_id"], layout),
-            )
-        else:
-            if above and above.subreddit:
-                found.setdefault("subreddit", above.subreddit)
-            within = above if above and above.id else None
-            is_own, own_thread = self._ids.complete(found, layout, linked and linked[1], within, is_own)
-            own, thread, parent = full_names(found, row, has_body=False)
-            former = None if above and not layout.post else plan.former.id(row)
+            found["id"], is_own = name, False
+        is_reddits = "id" in found and not is_own
+        is_whole = is_reddits and "subreddit" in found and "thread_id" in found
+        linked = None if is_whole else find_link(found, row, layout, is_reddits)
+        if above and above.subreddit:
+            found.setdefault("subreddit", above.subreddit)
+        if layout.body is not None and row[layout.body] is not None:
+            found["has_body"] = True
+        within = above if above and above.id else None
+        is_own, own_thread = self._ids.complete(found, layout, linked and linked[1], within, is_own)
+        own, thread, parent = full_names(found, row, has_body=False)
+        former = None if above and not layout.post else plan.former.id(row)
         if thread == own:
             own_thread = is_own
         elif "thread_id" not in found:
@@ -210,7 +222,7 @@ class Normaliser:
             id=own,
             thread_id=thread,
             parent_id=parent,
-            subreddit=get("subreddit", self._subreddit),
+            subreddit=get("subreddit"),
             title=get("title"),
             author=author,
             created_utc=get("created_utc"),
@@ -229,23 +241,28 @@ class Normaliser:
         )
         if meta or "removed_by_category" in found or "was_deleted_later" in found:
             marks = found | meta if isinstance(meta, dict) else found
-            record.removed = _is_removed(marks)
+            record.removed = values.is_removed(marks)
             record.retrieved_utc = self.dates.to_time(marks.get("retrieved_2nd_on")) or record.retrieved_utc
         if isinstance(originals := get("crossposts"), list) and originals and isinstance(originals[0], dict):
             record.crosspost_author = values.to_account(originals[0].get("author") or "") or None
         for column in plan.former.author_columns:
             if row[column] != author and (was := plan.former.author(row)) != author and not above:
                 record.former_author = was
-        for name, passed in layout.passthrough.items():
+        results.append(self._finished(record, row, plan, "id" in found, linked and linked[0]))
+        return record
+
+    def _finished(self, record: Record, row: Row, plan: _Plan, has_id: bool, link: str | None) -> Outcome:
+        """With what the recipe adds, and counted."""
+        if record.subreddit is None:
+            record.subreddit = self._subreddit
+        for name, passed in plan.passthrough:
             value = passed and row[passed]
             record.extra[name] = self.constants.get(name, value) if value is None or value == "" else value
-        if record.created_utc is not None and not self.dates.has_year_last:
+        if not self._has_dates and record.created_utc is not None and not self.dates.has_year_last:
             self._has_dates = True  # After dates in another form, one such as 01/02/2024 is a lone slip.
         if self.subreddits and (record.subreddit or "").lower() not in self.subreddits:
-            results.append(None)
-        else:
-            plan.count(record, "id" in found, linked and linked[0])
-            results.append(record)
+            return None
+        plan.count(record, has_id, link)
         return record
 
     def _convert(self, row: Row, plan: _Plan) -> Row:
@@ -255,8 +272,6 @@ class Normaliser:
             if (value := row[column]) is None or field in found:
                 continue
             if type(value) is str and len(value) < 5 and (not value or value in PLACEHOLDERS):
-                if value:
-                    found["placeholder"] = True
                 continue
             try:
                 if (converted := convert(value)) is not None and converted != "":
@@ -310,11 +325,3 @@ def _blamed(error: ValueError, column: str, value: object) -> ValueError:
 
 def _with_typographic_marks(value: object) -> str:
     return values.to_text(value).translate(_LOW_BYTES)
-
-
-def _is_removed(marks: Row) -> bool:
-    """Arctic Shift fetches each record twice. One that was gone only the first time has been restored."""
-    if marks.get("was_deleted_later"):
-        return True
-    is_marked = marks.get("removal_type") or not is_missing(marks.get("removed_by_category"))
-    return bool(is_marked) and not marks.get("was_initially_deleted")

@@ -18,7 +18,7 @@ _MISSING = frozenset({"", "nat", *map(str.lower, PLACEHOLDERS)})
 _BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
 _BOOLEANS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
 _KINDS = dict.fromkeys(("comment", "reply", "t1"), "t1_") | dict.fromkeys(("post", "submission", "t3"), "t3_")
-_NO_ACCOUNT = frozenset({"[deleted]", "[removed]", "[unknown]", "deleted", "Deleted", "DELETED", "Unknown"})
+NO_ACCOUNT = frozenset({"[deleted]", "[removed]", "[unknown]", "deleted", "Deleted", "DELETED", "Unknown"})
 _ACCOUNT = re.compile(r"(?:(?:\S*reddit\.com)?/?u(?:ser)?/|Redditor\(name=')([^/']*).*", re.IGNORECASE)
 # One group after a point, as in 1.200, may be a fraction.
 _WHOLE = re.compile(
@@ -65,7 +65,7 @@ def to_account(value: object) -> str:
     name = value.strip()
     if ("/" in name or "(" in name) and (written := _ACCOUNT.fullmatch(name)):
         name = "" if written[1] in PLACEHOLDERS else written[1]
-    return "" if name in _NO_ACCOUNT else name
+    return "" if name in NO_ACCOUNT else name
 
 
 def to_subreddit(value: object) -> str:
@@ -112,3 +112,11 @@ def to_flag(value: object) -> bool | None:
     if (flag := _BOOLEANS.get(str(value).strip().lower())) is None:
         raise ValueError("is neither true nor false")
     return flag
+
+
+def is_removed(marks: dict[str, Any]) -> bool:
+    """Arctic Shift fetches each record twice. One that was gone only the first time has been restored."""
+    if marks.get("was_deleted_later"):
+        return True
+    is_marked = marks.get("removal_type") or not is_missing(marks.get("removed_by_category"))
+    return bool(is_marked) and not marks.get("was_initially_deleted")

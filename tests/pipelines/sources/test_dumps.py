@@ -176,3 +176,36 @@ def test_damage_in_a_later_stream_is_not_taken_for_the_end(read, tmp_path, suffi
     path.write_bytes(stream + bytes(range(1, 9)) + stream[8:] + stream)
     with pytest.raises(DiscorpusError, match="truncated or corrupt"):
         read(path)
+
+
+def test_the_shortcut_gives_what_the_general_way_gives(read, write_lines, monkeypatch):
+    link = "/r/tea/comments/p1/green/"
+    choices = {
+        "id": ["p1", "c1", "t1_c1", "22569", "doc-7", "NA", "", 4],
+        "link_id": ["t3_p1", "p1", "3", "", None],
+        "parent_id": ["t1_c0", "t3_p1", "p1", "none", None, 45568804275],
+        "name": ["t1_c1", "t3_p1", "t3_22569", "bob"],
+        "title": ["Green", "", "None", None],
+        "body": ["A comment", "", "NA", None, 42],
+        "selftext": ["A post's text", ""],
+        "permalink": [link, link + "c1/", ""],
+        "url": ["https://reddit.com" + link, "https://example.com/a"],
+        "subreddit": ["tea", "r/tea", "", None],
+        "author": ["ann", "u/ann", "[deleted]", "None", ""],
+        "created_utc": [1706745600, "1706745600.0", None, -1],
+        "created": [1706749200],
+        "score": [0, "1,200", float("nan")],
+        "ups": [3],
+        "over_18": [True, "False", None],
+        "_meta": [{"was_deleted_later": True, "retrieved_2nd_on": 1706875209}, None],
+    }
+    pick = random.Random(0)
+    chances = dict.fromkeys(choices, 0.3) | dict.fromkeys(("id", "body", "subreddit"), 0.7)
+    rows = [
+        {key: pick.choice(values) for key, values in choices.items() if pick.random() < chances[key]}
+        for _ in range(3000)
+    ]
+    path = write_lines(*rows)
+    quickly = read(path)
+    monkeypatch.setattr("discorpus.pipelines.sources.normalise.shortcut", lambda *_: lambda row: None)
+    assert [(row, a, b) for row, a, b in zip(rows, quickly, read(path), strict=True) if a != b] == []

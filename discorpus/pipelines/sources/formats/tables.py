@@ -43,19 +43,14 @@ class DelimitedSource(Source):
     def _outcomes(self, normaliser: Normaliser) -> Iterator[Outcome]:
         csv.field_size_limit(MAX_ROW_CHARACTERS)
         with open_bytes(self.path) as stream:
-            lines = self._lines(io.TextIOWrapper(stream, encoding="utf-8"))
-            top = list(islice(lines, _HEADER_WITHIN_LINES))
+            lines = iter(partial(io.TextIOWrapper(stream, encoding="utf-8").readline, MAX_ROW_CHARACTERS), "")
+            top: list[str] = []
+            for line in islice(lines, _HEADER_WITHIN_LINES):
+                top.append(line)
+                _check_row(line, self.path, len(top))
             above, delimiter, header = self._find_header(top, normaliser.options)
             body = chain(top[above + 1 :], lines)
             yield from _read_rows(body, above + 2, delimiter, header, normaliser)
-
-    def _lines(self, text: io.TextIOWrapper) -> Iterator[str]:
-        for number, line in enumerate(iter(partial(text.readline, MAX_ROW_CHARACTERS), ""), 1):
-            if "\0" in line:
-                refuse_zeros(line.encode(), f"{self.path}, line {number}")
-            if len(line) == MAX_ROW_CHARACTERS:
-                raise _too_long(self.path, number)
-            yield line
 
     def _find_header(self, top: list[str], options: ReadOptions) -> tuple[int, str, list[str]]:
         candidates = [
@@ -143,11 +138,14 @@ def _refuse_twins(header: list[str], options: ReadOptions, place: str) -> None:
             raise DiscorpusError(f"{place}: two columns are named {column}. Rename one.")
 
 
-def _too_long(file: object, line: int) -> DiscorpusError:
-    return DiscorpusError(
-        f"{file}, line {line}: a row is larger than the limit of {MAX_ROW_CHARACTERS:,} characters. "
-        "Write one record a row, and close each quoted cell."
-    )
+def _check_row(text: str, file: object, line: int) -> None:
+    if "\0" in text:
+        refuse_zeros(text.encode(), f"{file}, line {line}")
+    if len(text) >= MAX_ROW_CHARACTERS:
+        raise DiscorpusError(
+            f"{file}, line {line}: a row is larger than the limit of {MAX_ROW_CHARACTERS:,} characters. "
+            "Write one record a row, and close each quoted cell."
+        )
 
 
 def _read_cells(
@@ -166,9 +164,10 @@ def _read_rows(
     def take() -> Iterator[str]:
         size = 0
         for line in lines:
-            if (size := len(line) + (size if taken else 0)) > MAX_ROW_CHARACTERS:
-                raise _too_long(normaliser.file, number)
+            size = size + len(line) if taken else len(line)
             taken.append(line)
+            if size >= MAX_ROW_CHARACTERS or "\0" in line:
+                _check_row("".join(taken) if size >= MAX_ROW_CHARACTERS else line, normaliser.file, number)
             yield line
 
     reader = csv.reader(take(), delimiter=delimiter, strict=True)
