@@ -17,7 +17,7 @@ from pathlib import Path
 
 import polars as pl
 
-from discorpus.pipelines.reports.release.report import write_report
+from discorpus.pipelines.posts.report import DOCUMENTS
 from discorpus.pipelines.storage.shards import link_shard, shard_path, write_shard
 from discorpus.schemas.release.manifest import SPLITS, Shard
 from discorpus.schemas.release.reader import Release, open_release
@@ -53,7 +53,7 @@ def make_releases(model: Release, root: Path, rows: int) -> list[Release]:
 
 def measure(release: Release, previous: Release | None) -> str:
     start = time.process_time()
-    write_report(release, previous)
+    DOCUMENTS(release, previous)
     seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     return f"{seconds:5.1f} s of CPU, {peak:.2f} GB"
 

@@ -27,7 +27,7 @@ from xopen import xopen
 
 SAMPLE = Path(__file__).parents[1] / "data" / "sample" / "sample_comments.ndjson"
 JANUARY, MONTH = 1_672_531_200, 30 * 86_400
-STEPS = ("clean", "select", "annotate", "write_and_publish")
+STEPS = ("collect", "read", "clean", "select", "annotate", "write", "publish")
 
 
 def generate(folder: Path, records: int) -> None:
@@ -120,12 +120,12 @@ def main() -> None:
     options = parser.parse_args()
 
     from discorpus.pipelines.orchestration.pool import worker_pool
+    from discorpus.pipelines.posts import steps as build_steps
     from discorpus.pipelines.posts.api import build
-    from discorpus.pipelines.posts.steps import Build
 
     meter = Meter()
     for step in STEPS:
-        setattr(Build, step, meter.timed(getattr(Build, step)))
+        setattr(build_steps, step, meter.timed(getattr(build_steps, step)))
     with tempfile.TemporaryDirectory(dir=options.folder) as name, worker_pool(options.workers) as pool:
         folder = Path(name)
         generate(folder, options.records)

@@ -164,7 +164,7 @@ class Recipe(Section):
     shard_rows: int = Field(default=20_000, ge=1, le=1_000_000)
     parser: str = "default"
     tagger: str = "default"
-    device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
+    device: str = Field(default="cpu", pattern=r"^(cpu|mps|cuda(:\d+)?)$")
     dask_scheduler: str | None = Field(default=None, pattern=r"^((tcp|tls)://)?[^\s/]+:\d+$")
     schedule: Schedule = Schedule()
     columns: Columns = Columns()

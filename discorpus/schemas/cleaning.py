@@ -1,6 +1,6 @@
-"""The recipe's `[cleaning]` table, and the marks that cleaning leaves where it takes something out."""
+"""The recipe's `[cleaning]` table."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -16,10 +16,3 @@ class Cleaning(BaseModel):
     """Quoted blocks."""
     edits: Treatment = "omit"
     """ "Edit:" notes. `omit` takes out only short asides, but `drop` drops a post for any note."""
-
-
-class Omission(NamedTuple):
-    at: int
-    """The offset in the cleaned text of what follows the gap, or the text's length if nothing does."""
-    kind: str
-    """`quote`, `code`, `table` or `edit`."""

@@ -3,10 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from discorpus.schemas.annotation import Annotation
-from discorpus.schemas.cleaning import Omission
 
 REASONS = (
     "removed",
@@ -21,6 +20,13 @@ REASONS = (
     "forgotten",
 )
 """Why a record that was read is not in the corpus."""
+
+
+class Omission(NamedTuple):
+    at: int
+    """The offset in the cleaned text of what follows the gap, or the text's length if nothing does."""
+    kind: str
+    """`quote`, `code`, `table` or `edit`."""
 
 
 @dataclass(slots=True)

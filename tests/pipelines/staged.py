@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pyarrow as pa
 
+from discorpus.pipelines.kinds import KINDS
 from discorpus.pipelines.storage.publishing import publish
 from discorpus.pipelines.storage.shards import write_split
 from discorpus.pipelines.storage.workspace import Workspace
@@ -37,6 +38,7 @@ def post(number, topic="tomatoes", edus=None, labels=LABELS, **fields):
         "author": f"hash{number % 5}" if number % 5 else None,
         "created_utc": datetime(2024, 1 + number % 3, 1, tzinfo=UTC),
         "score": number,
+        "omitted": [],
         **{name: value for name, value in annotation.items() if name in POST_COLUMNS.names},
         **fields,
     }
@@ -61,4 +63,4 @@ def release(root, kind="posts", shard_rows=10, **splits):
         manifest = Manifest(
             kind=kind, inputs="", counts=counts, recipe={}, models={}, sources=[], shards=shards
         )
-        return publish(workspace, staging, manifest)
+        return publish(workspace, staging, manifest, KINDS[kind].documents())

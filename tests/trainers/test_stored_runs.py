@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import discorpus
-from discorpus.pipelines.storage.history.runs import quoting_files, runs_on
+from discorpus.pipelines.storage.runs import quoting_files, runs_on
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.fingerprint import fingerprint
 from discorpus.trainers.generator.settings import Sampling

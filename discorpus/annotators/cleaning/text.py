@@ -11,7 +11,8 @@ from discorpus.annotators.cleaning.markdown import Gap, render
 from discorpus.annotators.cleaning.masking import mask, name_profiles
 from discorpus.annotators.cleaning.notices import without_notices
 from discorpus.annotators.cleaning.urls import replace_urls
-from discorpus.schemas.cleaning import Cleaning, Omission
+from discorpus.schemas.cleaning import Cleaning
+from discorpus.schemas.post import Omission
 
 _DEFAULTS = Cleaning()
 # Only whole entities: `html.unescape` alone would also turn "R&notes" into "R¬es".

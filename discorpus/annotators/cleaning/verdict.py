@@ -9,7 +9,8 @@ from discorpus.annotators.cleaning.judgements import is_empty, is_too_long
 from discorpus.annotators.cleaning.language import is_foreign
 from discorpus.annotators.cleaning.notices import is_removed
 from discorpus.annotators.cleaning.text import clean_title, clean_with_gaps
-from discorpus.schemas.cleaning import Cleaning, Omission
+from discorpus.schemas.cleaning import Cleaning
+from discorpus.schemas.post import Omission
 
 
 class Verdict(NamedTuple):

@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from discorpus.pipelines.connectives.report import experiment_page
+from discorpus.pipelines.orchestration.tasks import step
 from discorpus.pipelines.recipe import Connectives, Recipe
 from discorpus.schemas.atomic import write_text
 from discorpus.schemas.connectives.dataset import ConnectiveDataset
 from discorpus.schemas.connectives.variants import Variant, all_variants
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.schemas.fingerprint import fingerprint
+from discorpus.schemas.release.reader import Release
 from discorpus.trainers.connectives.evaluation import ConnectiveScorer, System, check_baseline
 from discorpus.trainers.connectives.settings import MASKED_MODELS, ConnectiveSettings
 from discorpus.trainers.harness.runs import Run, dataset_folder, write_json
@@ -47,9 +49,18 @@ class Experiment:
         elif not self.baselines:
             raise DiscorpusError("The experiment is empty. Name some variants or baselines.")
 
-    def evaluation(self, dataset: ConnectiveDataset) -> ConnectiveScorer:
+    def run(self, release: Release) -> ExperimentResult:
+        """Train and score each variant beside the baselines."""
+        dataset = ConnectiveDataset(release.path, release.manifest)
         dataset.require("run the experiment on", "train", "validation", "test")
-        return ConnectiveScorer(dataset)
+        scorer = ConnectiveScorer(dataset)
+        # Baselines go first: one whose model cannot be had should not fail after hours of training.
+        baselines = [step(f"baseline {name}", self.baseline, scorer, name) for name in self.baselines]
+        models = []
+        for variant in self.variants:
+            run = step(f"train {variant.name}", self.train, dataset, variant)
+            models.append(step(f"predict {variant.name}", scorer.of_run, run))
+        return step("report", self.report, scorer, models, baselines)
 
     def baseline(self, evaluation: ConnectiveScorer, name: str) -> System:
         return evaluation.of_baseline(name, getattr(self.settings, name) if name in MASKED_MODELS else None)

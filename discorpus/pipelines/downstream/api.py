@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from discorpus.pipelines.connectives.api import connectives_experiment
+from discorpus.pipelines.kinds import kind_of
 from discorpus.pipelines.orchestration.server import prefect_server, start_server_early
 from discorpus.pipelines.recipe import Recipe, load_recipe
-from discorpus.schemas.errors import DiscorpusError, require_extra
+from discorpus.schemas.errors import require_extra
 
 if TYPE_CHECKING:
     from discorpus.pipelines.connectives.experiment import ExperimentResult
-    from discorpus.pipelines.downstream.flow import RunResult
+    from discorpus.pipelines.evaluation.study import RunResult
 
 
 def run(
@@ -29,19 +29,13 @@ def run(
     require_training()
     recipe = load_recipe(config, **settings)
     recipe.folder()
-    if recipe.connectives:
-        if ablations:
-            raise DiscorpusError("--ablations is for generators. List variants under [connectives] instead.")
-        return connectives_experiment(
-            config=recipe, allow_shrink=allow_shrink, model=model, max_steps=max_steps
-        )
+    tables = kind_of(recipe).model_tables
     if model:
-        recipe = load_recipe(recipe, training={"model": model})
+        recipe = load_recipe(recipe, **{tables[0]: {"model": model}})
     if max_steps:
-        tables = [
-            name for name in ("training", "base", "tree_predictor", "order_head") if getattr(recipe, name)
-        ]
-        recipe = load_recipe(recipe, **{name: {"max_steps": max_steps} for name in tables})
+        recipe = load_recipe(
+            recipe, **{name: {"max_steps": max_steps} for name in tables if getattr(recipe, name)}
+        )
     start_server_early()
     from discorpus.pipelines.downstream import flow
 

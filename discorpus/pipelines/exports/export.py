@@ -2,20 +2,18 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
+from typing import Any
 
-from discorpus.pipelines.exports import writers
-from discorpus.pipelines.exports.convokit import write_corpus
+import polars as pl
+from xopen import xopen
+
 from discorpus.pipelines.exports.selection import select_rows
-from discorpus.schemas.connectives.variants import Variant
+from discorpus.pipelines.kinds import KINDS
 from discorpus.schemas.errors import DiscorpusError
-from discorpus.schemas.formats.files import WRITERS
 from discorpus.schemas.release.reader import open_release
-
-FORMATS = {"posts": (*WRITERS, "jsonl", "convokit"), "connectives": ("seq2seq", "jsonl")}
 
 
 def export(
@@ -33,7 +31,7 @@ def export(
     """Write the chosen rows to the file (`jsonl`) or folder `to`, and return how many they are."""
     release, to = open_release(dataset), Path(to).expanduser().resolve()
     kind = release.manifest.kind
-    formats = FORMATS.get(kind, ("jsonl",))
+    formats = {**(KINDS[kind].writers() if kind in KINDS else {}), "jsonl": _write_lines}
     if format not in formats:
         raise DiscorpusError(
             f"{dataset} holds {kind}, so its formats are {', '.join(formats)}, not {format}."
@@ -44,18 +42,24 @@ def export(
     if to.is_relative_to(releases):
         raise DiscorpusError(f"{to} is among the releases, which never change. Export to another place.")
 
-    write: writers.Writer
-    if format == "jsonl":
-        to = to / f"{kind}.jsonl" if to.is_dir() else to
-        write = writers.write_lines
-    elif format == "seq2seq":
-        write = partial(writers.write_pairs, Variant.named(variant) if variant else Variant())
-    else:
-        write = write_corpus if format == "convokit" else partial(writers.write_trees, format)
+    write: Any = formats[format]
+    if format == "jsonl" and to.is_dir():
+        to /= f"{kind}.jsonl"
     with _aside(to) as staged:
         count, frames = select_rows(release, split, ids, subreddits, sample, seed)
-        write(frames, staged)
+        write(frames, staged, **({"variant": variant} if variant else {}))
     return count
+
+
+def _write_lines(frames: Iterable[pl.DataFrame], path: Path) -> None:
+    """A name that ends in .gz, .zst, .bz2 or .xz is compressed."""
+    with xopen(path, "wb") as file:
+        for frame in frames:
+            # JSON allows these three in a string, but Python's `splitlines` would break the line at them.
+            lines = frame.write_ndjson()
+            for character in "\x85\u2028\u2029":
+                lines = lines.replace(character, f"\\u{ord(character):04x}")
+            file.write(lines.encode())
 
 
 @contextmanager

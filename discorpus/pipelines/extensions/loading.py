@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from discorpus.pipelines.extensions.steps import AnnotatorStep, FilterStep, SourceStep
+from discorpus.pipelines.extensions import AnnotatorStep, FilterStep, SourceStep
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import checksum, fingerprint
 

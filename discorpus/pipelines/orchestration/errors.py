@@ -85,7 +85,7 @@ def withholding(job: Callable[[], Result], stand_in: type[Withheld] = Withheld) 
 
 
 def discreet(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Goes under `@flow`. Where no caller of ours awaits the real error, it is printed on standard error."""
+    """For a flow's body. Where no caller of ours awaits the real error, it goes to standard error."""
 
     @functools.wraps(function)
     def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:

@@ -8,7 +8,7 @@ from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.events import emit_event
 
-from discorpus.pipelines.storage.summary import describe_counts
+from discorpus.pipelines.storage.publishing import describe_counts
 from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.release.manifest import SPLITS
 from discorpus.schemas.release.reader import Release

@@ -5,18 +5,20 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
-from prefect import Task, task
+import prefect
+from prefect import Flow, Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
-from discorpus.pipelines.orchestration.errors import Withheld, revealing, withholding
+from discorpus.pipelines.orchestration.errors import Withheld, discreet, revealing, withholding
 from discorpus.pipelines.orchestration.pool import WorkerDied, current_pool, default_workers, worker_pool
 from discorpus.pipelines.recipe import Recipe
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import require_extra
 
+Arguments = ParamSpec("Arguments")
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
@@ -37,6 +39,11 @@ def _run_job(job: Callable[[], Any], memory: int) -> Any:
 run_job = task(cache_policy=NO_CACHE, persist_result=False, retries=2, retry_condition_fn=_worker_died)(
     _run_job
 )
+
+
+def flow(name: str) -> Callable[[Callable[Arguments, Result]], Flow[Arguments, Result]]:
+    """Declare a flow. Prefect stores neither its result nor any post that its errors quote."""
+    return lambda function: prefect.flow(name=name, persist_result=False)(discreet(function))
 
 
 def step(name: str, function: Callable[..., Result], *arguments: Any) -> Result:

@@ -9,7 +9,6 @@ import logging
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +16,8 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from discorpus.pipelines.posts.records import keys
-from discorpus.pipelines.posts.records.store import VERSIONS_METADATA
+from discorpus.pipelines.posts import keys
+from discorpus.pipelines.posts.records.store import FORMER_AUTHORS, VERSIONS_METADATA
 from discorpus.pipelines.storage.parquet import open_parquet, read_parquet, read_rows, write_parquet
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.atomic import write_text
@@ -46,16 +45,6 @@ _JOB_ROWS = 50_000
 
 def rules_key(recipe: dict[str, Any]) -> int:
     return keys.key(fingerprint(recipe.get("splits")))
-
-
-def former_authors(private: Path) -> frozenset[str]:
-    """The authors' hashes that releases of format 1 published."""
-    return _read_authors(tuple(sorted(private.glob("history/authors/*.json"))))
-
-
-@lru_cache(maxsize=1)
-def _read_authors(files: tuple[Path, ...]) -> frozenset[str]:
-    return frozenset(name for file in files for name in json.loads(file.read_bytes()))
 
 
 class History:
@@ -120,7 +109,9 @@ class History:
         if waiting:
             yield self._job(release, waiting)
         if authors:
-            write_text(self.folder / "authors" / f"{release.name}.json", json.dumps(sorted(authors)))
+            write_text(
+                self.workspace.private / FORMER_AUTHORS / f"{release.name}.json", json.dumps(sorted(authors))
+            )
 
     def _job(self, release: Release, shards: list[tuple[Path, np.ndarray, pl.DataFrame]]) -> "NoteJob":
         file = self.folder / "texts" / f"{release.name:0>8}-{uuid.uuid4().hex}.parquet"

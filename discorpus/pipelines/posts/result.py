@@ -5,8 +5,8 @@ from datetime import timedelta
 from pathlib import Path
 from textwrap import indent
 
-from discorpus.pipelines.storage.summary import describe_counts
-from discorpus.schemas.cleaning import Omission
+from discorpus.pipelines.storage.publishing import describe_counts
+from discorpus.schemas.post import Omission
 from discorpus.schemas.release.corpus import Corpus
 
 

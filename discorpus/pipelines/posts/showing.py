@@ -14,11 +14,11 @@ from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.records.collection import Records
 from discorpus.pipelines.posts.records.store import RecordStore
 from discorpus.pipelines.posts.result import ShownRecord
-from discorpus.pipelines.posts.selection.frames import FILE_ROWS, Frames
 from discorpus.pipelines.posts.selection.funnel import Funnel, Sample
 from discorpus.pipelines.sources import ReadOptions, Record, Source
+from discorpus.pipelines.storage.grouping import FILE_ROWS, Frames
 from discorpus.pipelines.storage.parquet import read_parquet
-from discorpus.schemas.cleaning import Omission
+from discorpus.schemas.post import Omission
 
 _START_OF_TOO_LONG = 1000  # characters
 

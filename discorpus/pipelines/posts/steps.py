@@ -1,34 +1,42 @@
 """The steps of one build, in order. Each keeps what it finishes, so a second run resumes for free."""
 
-import time
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import polars as pl
 import pyarrow as pa
 
 from discorpus.annotators.annotator import Annotator
-from discorpus.pipelines.extensions.filters import run_filters
-from discorpus.pipelines.extensions.running import Extensions
+from discorpus.pipelines.extensions.declared import Extensions
 from discorpus.pipelines.orchestration.tasks import Workers
 from discorpus.pipelines.posts.annotation.cache import AnnotationCache, Backlog, look_up
+from discorpus.pipelines.posts.annotation.extending import fill_cache
 from discorpus.pipelines.posts.annotation.worker import Models
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
-from discorpus.pipelines.posts.forgetting.sweep import forget_new_finds
+from discorpus.pipelines.posts.forgetting.sweep import finish_forgetting, forget_new_finds
 from discorpus.pipelines.posts.history import History
-from discorpus.pipelines.posts.records.collection import Records, collect, read_and_clean, record_store
+from discorpus.pipelines.posts.records.collection import (
+    Collected,
+    Records,
+    clean_records,
+    collect_sources,
+    read_sources,
+    record_store,
+)
 from discorpus.pipelines.posts.records.ids import remember_scopes
-from discorpus.pipelines.posts.records.store import VERSIONS
+from discorpus.pipelines.posts.records.store import VERSIONS, RecordStore
+from discorpus.pipelines.posts.report import DOCUMENTS
 from discorpus.pipelines.posts.result import BuildPlan
 from discorpus.pipelines.posts.selection.candidates import Selector
-from discorpus.pipelines.posts.selection.frames import Frames, Grouper
 from discorpus.pipelines.posts.selection.funnel import Funnel
-from discorpus.pipelines.posts.shards.layout import plan_shards
-from discorpus.pipelines.posts.shards.writing import ColumnStore, stage_shards
+from discorpus.pipelines.posts.shards import ColumnStore, plan_shards, stage_shards
 from discorpus.pipelines.posts.showing import draw
 from discorpus.pipelines.recipe import Recipe
 from discorpus.pipelines.sources import describe
-from discorpus.pipelines.storage.publishing import is_current, publish
+from discorpus.pipelines.storage import publishing
+from discorpus.pipelines.storage.grouping import Grouper, Stored
+from discorpus.pipelines.storage.sources import refuse_to_shrink
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
@@ -40,167 +48,234 @@ from discorpus.schemas.release.reader import Release
 _VERSIONS = VERSIONS | {"selection": 2}
 
 
-@dataclass
-class Selection:
-    """The distinct, usable texts among some records."""
+@dataclass(frozen=True)
+class CorpusBuild:
+    """What every step works with."""
+
+    recipe: Recipe
+    workspace: Workspace
+    workers: Workers
+    allow_shrink: bool
+    is_dry_run: bool
+    sources: list[Collected]
+    extensions: Extensions
+    store: RecordStore
+    cache: AnnotationCache
+    models: dict[str, Any]
+    inputs: str
+    """A fingerprint of all that determines the rows."""
+    is_needed: bool
+
+    @property
+    def previous(self) -> Release | None:
+        """Opened afresh, since cleaning can find forgotten posts, and revise it."""
+        return self.workspace.latest("posts")
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """The rows of the coming release so far, as hashes and as addresses in the private files."""
 
     records: Records
-    candidates: Frames
-    backlog: Backlog
+    rows: Stored
     funnel: Funnel
     grouper: Grouper
 
 
-class Build:
-    """Creating one collects the sources. The workspace must be locked."""
+@dataclass(frozen=True)
+class Annotated(Chosen):
+    stores: list[ColumnStore]
+    """Where the rows' annotations lie."""
+    annotated: int
+    reused: int
+    models: dict[str, Any]
 
-    def __init__(self, recipe: Recipe, workspace: Workspace, workers: Workers) -> None:
-        self.recipe, self.workspace, self.workers = recipe, workspace, workers
-        self.previous = workspace.latest("posts")
-        workspace.require_private_state()
-        self.history = History(workspace)
-        models = Models(recipe.parser, recipe.tagger, recipe.device)
-        self.annotator = Annotator(*models)
-        self.cache = AnnotationCache(workspace.private, models, self.annotator.fingerprints)
-        self.extensions = Extensions(recipe)
-        self.sources = collect(recipe, workspace, self.extensions.sources)
-        self.store = record_store(recipe, workspace, self.extensions.kept)
-        self.store.options.check_constants(each.source.path for each in self.sources)
 
-    @cached_property
-    def inputs(self) -> str:
-        return fingerprint(
-            [(each.identity, self.store.options.identity(each.source.path)) for each in self.sources],
-            self.recipe.data_settings(),
-            self.store.settings,
-            self.cache.fingerprints,
-            [step["fingerprint"] for step in self.extensions.described.values()],
-            ForgetList.load(self.workspace.private).fingerprint,
-            _VERSIONS,
+@dataclass(frozen=True)
+class Staged:
+    records: Records
+    folder: Path
+    manifest: Manifest
+
+
+def collect(
+    recipe: Recipe, workspace: Workspace, workers: Workers, allow_shrink: bool, is_dry_run: bool = False
+) -> CorpusBuild:
+    """Find and checksum the sources, and see whether any input has changed. The workspace must be locked."""
+    if not is_dry_run:
+        finish_forgetting(workspace)
+    previous = workspace.latest("posts")
+    workspace.require_private_state()
+    models = Models(recipe.parser, recipe.tagger, recipe.device)
+    annotator, extensions = Annotator(*models), Extensions(recipe)
+    cache = AnnotationCache(workspace.private, models, annotator.fingerprints)
+    sources = collect_sources(recipe, workspace, extensions.sources)
+    store = record_store(recipe, workspace, extensions.kept)
+    store.options.check_constants(each.source.path for each in sources)
+    inputs = fingerprint(
+        [(each.identity, store.options.identity(each.source.path)) for each in sources],
+        recipe.data_settings(),
+        store.settings,
+        cache.fingerprints,
+        [step["fingerprint"] for step in extensions.described.values()],
+        ForgetList.load(workspace.private).fingerprint,
+        _VERSIONS,
+    )
+    is_needed = not publishing.is_current(workspace, inputs)
+    if is_needed and not allow_shrink:
+        refuse_to_shrink(previous, [source.entry for source in sources])
+    History(workspace).note_releases(workers)
+    described = annotator.describe() | extensions.described
+    return CorpusBuild(
+        recipe,
+        workspace,
+        workers,
+        allow_shrink,
+        is_dry_run,
+        sources,
+        extensions,
+        store,
+        cache,
+        described,
+        inputs,
+        is_needed,
+    )
+
+
+def read(build: CorpusBuild) -> Records:
+    """Cut the sources that are new into parts."""
+    from_format_1 = (previous := build.previous) is not None and previous.manifest.format_version == 1
+    return read_sources(build.sources, build.store, build.workers, build.workspace.scratch(), from_format_1)
+
+
+def clean(build: CorpusBuild, records: Records) -> Records:
+    """Clean and judge the new parts. Copies of a forgotten post in them go from earlier releases too."""
+    clean_records(records, build.store, build.workers)
+    if not build.is_dry_run:
+        forget_new_finds(build.workspace, records.parts)
+    return records
+
+
+def select(build: CorpusBuild, records: Records, show: int = 0) -> Chosen:
+    """Choose the distinct, usable texts, and give each its split."""
+    funnel = Funnel(records.dropped, build.extensions.filters, show)
+    grouper = Grouper(build.workspace.scratch(), records.count)
+    if not records.count:
+        raise _nothing_left(records, funnel)
+    history, retired = History(build.workspace), build.store.parts() - set(records.parts)
+    selector = Selector(
+        records, build.recipe, build.store.salt, build.previous, history, retired, grouper, funnel
+    )
+    rows = selector.candidates(build.extensions.filters, build.workers, build.allow_shrink)
+    return Chosen(records, rows, funnel, grouper)
+
+
+def annotate(build: CorpusBuild, chosen: Chosen) -> Annotated:
+    """Parse the texts that the cache lacks, and drop those whose trees are not wanted."""
+    records, funnel, grouper = chosen.records, chosen.funnel, chosen.grouper
+    backlog = Backlog(chosen.rows, records.parts, build.cache, grouper)
+    backlog.annotate(build.workers, build.recipe.shard_rows)
+    files, rows = build.cache.files(), grouper.store()
+    for frame in look_up(chosen.rows, files, grouper):
+        if frame["annotation_at"].has_nulls():
+            raise DiscorpusError(f"Files went missing from {build.cache.folder}. Run the build again.")
+        frame = funnel.drop(frame, "single_edu", pl.col("edu_count") < 2)
+        rows.add(
+            funnel.drop(frame, "filtered", pl.col("confidence") < (build.recipe.filters.min_confidence or 0))
         )
+    funnel.write_examples(records.parts, build.workspace.private)
+    if not rows.count:
+        raise _nothing_left(records, funnel)
+    stores = [ColumnStore("annotation_at", files, ANNOTATION_COLUMNS.names)]
+    return Annotated(records, rows, funnel, grouper, stores, backlog.texts, backlog.reused, build.models)
 
-    @property
-    def is_needed(self) -> bool:
-        return not is_current(self.workspace, self.inputs)
 
-    def clean(self) -> Records:
-        self.history.note_releases(self.workers)
-        from_format_1 = self.previous is not None and self.previous.manifest.format_version == 1
-        return read_and_clean(self.sources, self.store, self.workers, self.workspace.scratch(), from_format_1)
-
-    def forget_copies(self, records: Records) -> None:
-        """New sources can hold forgotten posts, whose copies must go too, from earlier releases as well."""
-        if forget_new_finds(self.workspace, records.parts):
-            self.previous = self.workspace.latest("posts")
-
-    def select(self, records: Records, allow_shrink: bool, show: int = 0) -> Selection:
-        funnel = Funnel(records.dropped, self.extensions.filters, show)
-        grouper = Grouper(self.workspace.scratch(), records.count)
-        if not records.count:
-            raise self._nothing_left(funnel)
-        retired = self.store.parts() - set(records.parts)
-        selector = Selector(
-            records, self.recipe, self.store.salt, self.previous, self.history, retired, grouper, funnel
+def extend(build: CorpusBuild, posts: Annotated) -> Annotated:
+    """Add the columns of the users' own annotators."""
+    parts, parsed, grouper = posts.records.parts, posts.stores[0].files, posts.grouper
+    for number, (name, spec) in enumerate(build.extensions.annotators.items()):
+        # Inside the parser's cache, since the results depend on its trees, and `forget` looks there.
+        cache = build.cache.folder / spec.fingerprint
+        texts = fill_cache(spec, cache, posts.rows, parts, parsed, grouper, build.workers)
+        store = ColumnStore(f"step{number}_at", sorted(cache.glob("*.parquet")), list(spec.columns))
+        counts = {"annotated": texts, "reused": posts.rows.count - texts}
+        posts = replace(
+            posts,
+            rows=grouper.store(look_up(posts.rows, store.files, grouper, store.address, {})),
+            stores=[*posts.stores, store],
+            models=posts.models | {name: posts.models[name] | counts},
         )
-        filters = list(self.extensions.filters.items())
-        candidates = selector.candidates(
-            lambda usable: run_filters(filters, usable, records, grouper, funnel, self.workers), allow_shrink
-        )
-        return Selection(
-            records, candidates, Backlog(candidates, records.parts, self.cache, grouper), funnel, grouper
-        )
+    return posts
 
-    def annotate(self, selection: Selection) -> None:
-        selection.backlog.annotate(self.workers, self.recipe.shard_rows)
 
-    def write_and_publish(self, selection: Selection) -> Release:
-        recipe, records, grouper = self.recipe, selection.records, selection.grouper
-        staging, annotations = self.workspace.scratch(), self.cache.files()
-        schema = pa.schema([*POST_COLUMNS, *extra_columns(self.extensions.columns)])
-        settings = fingerprint(
-            FORMAT_VERSION,
-            self.store.settings,
-            self.cache.fingerprints,
-            recipe.shard_rows,
-            *(spec.fingerprint for spec in self.extensions.annotators.values()),
-        )
-        posts = self._posts(look_up(selection.candidates, annotations, grouper), selection.funnel)
-        posts, stores = self.extensions.annotate(posts, records.parts, self.cache, grouper, self.workers)
-        stores.append(ColumnStore("annotation_at", annotations, ANNOTATION_COLUMNS.names))
-        planned = plan_shards(posts, recipe.shard_rows, settings, self.previous, grouper)
-        shards = stage_shards(
-            planned, schema, records.parts, stores, self.previous, staging, grouper, self.workers
-        )
-        selection.funnel.write_examples(records.parts, self.workspace.private)
-        if not shards:
-            raise self._nothing_left(selection.funnel)
-        manifest = Manifest(
-            kind="posts",
-            inputs=self.inputs,
-            counts=Counts(
-                read=records.count + sum(records.dropped.values()),
-                kept=sum(shard.rows for shard in shards),
-                dropped=selection.funnel.dropped,
-                annotated=selection.backlog.texts,
-                reused=selection.backlog.reused,
-            ),
-            recipe=recipe.model_names() | recipe.data_settings(),
-            models=self.annotator.describe() | self.extensions.described,
-            versions=_VERSIONS,
-            sources=records.entries,
-            shards=shards,
-        )
-        owners = zip(records.sources, records.readings, strict=True)
-        remember_scopes(
-            self.workspace.private,
-            [(each.source, each.entry, each.scope) for each, reading in owners if reading.has_own_ids],
-        )
-        self.history.keep_marks(self.store.parts() - set(records.parts))
-        self.store.keep_only(records.files)
-        release = publish(self.workspace, staging, manifest)
-        self.history.note_releases(self.workers)
-        return release
+def write(build: CorpusBuild, posts: Annotated) -> Staged:
+    """Join the records with their annotations into shards. An unchanged shard is linked, not written."""
+    recipe, records, previous, folder = build.recipe, posts.records, build.previous, build.workspace.scratch()
+    schema = pa.schema([*POST_COLUMNS, *extra_columns(build.extensions.columns)])
+    settings = fingerprint(
+        FORMAT_VERSION,
+        build.store.settings,
+        build.cache.fingerprints,
+        recipe.shard_rows,
+        *(spec.fingerprint for spec in build.extensions.annotators.values()),
+    )
+    planned = plan_shards(posts.rows, recipe.shard_rows, settings, previous, posts.grouper)
+    shards = stage_shards(
+        planned, schema, records.parts, posts.stores, previous, folder, posts.grouper, build.workers
+    )
+    read, kept = records.count + sum(records.dropped.values()), sum(shard.rows for shard in shards)
+    manifest = Manifest(
+        kind="posts",
+        inputs=build.inputs,
+        counts=Counts(read, kept, posts.funnel.dropped, posts.annotated, posts.reused),
+        recipe=recipe.model_names() | recipe.data_settings(),
+        models=posts.models,
+        versions=_VERSIONS,
+        sources=records.entries,
+        shards=shards,
+    )
+    return Staged(records, folder, manifest)
 
-    def rehearse(self, allow_shrink: bool, show: int) -> BuildPlan:
-        """Go as far as annotation, then take back what that stored."""
-        if not self.is_needed and not show:
-            return BuildPlan(is_needed=False)
-        stored, start = self.store.files(), time.perf_counter()
-        try:
-            selection = self.select(self.clean(), allow_shrink, show)
-            records, backlog = selection.records, selection.backlog
-            return BuildPlan(
-                is_needed=self.is_needed,
-                sources=len(self.sources),
-                new_sources=records.sources_read,
-                records=records.count,
-                texts=backlog.texts,
-                words=backlog.words,
-                reused=backlog.reused,
-                seconds=time.perf_counter() - start + backlog.estimate_seconds(self.workers),
-                workers=self.workers.count,
-                understood=describe(records.layouts),
-                shown=draw(show, selection.candidates, selection.funnel, records, self.store, self.workers)
-                if show
-                else [],
-            )
-        finally:
-            self.store.keep_only(stored | set(self.workspace.private.glob("rejects/*.jsonl")))
 
-    def _posts(self, annotated: Frames, funnel: Funnel) -> Frames:
-        least = self.recipe.filters.min_confidence or 0
-        for frame in annotated:
-            if frame["annotation_at"].has_nulls():
-                raise DiscorpusError(f"Files went missing from {self.cache.folder}. Run the build again.")
-            frame = funnel.drop(frame, "single_edu", pl.col("edu_count") < 2)
-            yield funnel.drop(frame, "filtered", pl.col("confidence") < least)
+def publish(build: CorpusBuild, staged: Staged) -> Release:
+    """Make it the latest release, and remember what later builds must know of it."""
+    workspace, records, history = build.workspace, staged.records, History(build.workspace)
+    sources = zip(records.sources, records.readings, strict=True)
+    owners = [(each.source, each.entry, each.scope) for each, reading in sources if reading.has_own_ids]
+    remember_scopes(workspace.private, owners)
+    history.keep_marks(build.store.parts() - set(records.parts))
+    build.store.keep_only(records.files)
+    release = publishing.publish(workspace, staged.folder, staged.manifest, DOCUMENTS)
+    history.note_releases(build.workers)
+    finish_forgetting(workspace)
+    return release
 
-    def _nothing_left(self, funnel: Funnel) -> DiscorpusError:
-        names = ", ".join(source.source.name for source in self.sources[:3])
-        more = f" and {len(self.sources) - 3} more" if len(self.sources) > 3 else ""
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in funnel.dropped.items() if count)
-        cause = f"every record was dropped ({reasons})" if reasons else "there are no records"
-        return DiscorpusError(
-            f"No posts are left from {names}{more}: {cause}. Nothing was published. "
-            "Check the sources and the recipe's filters."
-        )
+
+def estimate(build: CorpusBuild, chosen: Chosen, seconds: float, show: int) -> BuildPlan:
+    """In a dry run, in place of the steps from `annotate` on. Those before took `seconds`."""
+    records, workers = chosen.records, build.workers
+    backlog = Backlog(chosen.rows, records.parts, build.cache, chosen.grouper)
+    return BuildPlan(
+        is_needed=build.is_needed,
+        sources=len(records.sources),
+        new_sources=records.sources_read,
+        records=records.count,
+        texts=backlog.texts,
+        words=backlog.words,
+        reused=backlog.reused,
+        seconds=seconds + backlog.estimate_seconds(workers),
+        workers=workers.count,
+        understood=describe(records.layouts),
+        shown=draw(show, chosen.rows, chosen.funnel, records, build.store, workers) if show else [],
+    )
+
+
+def _nothing_left(records: Records, funnel: Funnel) -> DiscorpusError:
+    names = ", ".join(each.source.name for each in records.sources[:3])
+    more = f" and {len(records.sources) - 3} more" if len(records.sources) > 3 else ""
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in funnel.dropped.items() if count)
+    cause = f"every record was dropped ({reasons})" if reasons else "there are no records"
+    return DiscorpusError(
+        f"No posts are left from {names}{more}: {cause}. Nothing was published. "
+        "Check the sources and the recipe's filters."
+    )

@@ -6,12 +6,12 @@ from typing import Any
 import discorpus.pipelines.orchestration  # noqa: F401  (switches Prefect's analytics off before it loads)
 
 # isort: split
-from prefect import flow
 from prefect.states import Completed, State
 
 from discorpus.pipelines.downstream.api import require_training
-from discorpus.pipelines.orchestration.errors import discreet
+from discorpus.pipelines.kinds import kind_of
 from discorpus.pipelines.orchestration.published import EVALUATED, PUBLISHED, TRAINED, emit, summarise
+from discorpus.pipelines.orchestration.tasks import flow
 from discorpus.pipelines.recipe import load_recipe
 from discorpus.pipelines.scheduling.ledger import Ledger
 from discorpus.pipelines.scheduling.settings import trains
@@ -22,8 +22,7 @@ from discorpus.schemas.release.reader import Release
 from discorpus.trainers.harness.runs import Run
 
 
-@flow(name="refresh", persist_result=False)
-@discreet
+@flow("refresh")
 def refresh(recipe: str) -> None:
     """Bring the recipe's dataset up to date, and ask again for any training that never took place."""
     settings = load_recipe(recipe)
@@ -33,11 +32,10 @@ def refresh(recipe: str) -> None:
             emit(TRAINED, release, run=str(ledger.workspace.root / ledger.entry(release.name)["run"]))
         for release in ledger.awaiting_training():
             emit(PUBLISHED, release)
-    (connectives if settings.connectives else rebuild).fn(recipe)
+    kind_of(settings).build(settings, allow_shrink=False)
 
 
-@flow(name="rebuild", persist_result=False)
-@discreet
+@flow("rebuild")
 def rebuild(
     recipe: str, sources: list[str] | None = None, out: str | None = None, allow_shrink: bool = False
 ) -> None:
@@ -47,8 +45,7 @@ def rebuild(
     build(sources, _absolute(out), recipe, allow_shrink=allow_shrink)
 
 
-@flow(name="connectives", persist_result=False)
-@discreet
+@flow("connectives")
 def connectives(
     recipe: str, sources: list[str] | None = None, out: str | None = None, allow_shrink: bool = False
 ) -> None:
@@ -58,8 +55,7 @@ def connectives(
     build_connectives(sources, _absolute(out), recipe, allow_shrink=allow_shrink)
 
 
-@flow(name="train", persist_result=False)
-@discreet
+@flow("train")
 def train(recipe: str, release: str = "latest") -> State[Any]:
     """Train on a release of the recipe's dataset, once, if the recipe's condition holds."""
     ledger, data = _open(recipe, release)
@@ -76,8 +72,7 @@ def train(recipe: str, release: str = "latest") -> State[Any]:
     return Completed(message=f"Trained {run.folder.name} on release {data.name}.")
 
 
-@flow(name="evaluate", persist_result=False)
-@discreet
+@flow("evaluate")
 def evaluate(recipe: str, release: str = "latest") -> State[Any]:
     """Score a release's model beside the previous model, both on this release's held-out plans."""
     ledger, data = _open(recipe, release)

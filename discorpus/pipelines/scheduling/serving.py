@@ -12,8 +12,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from discorpus.pipelines.orchestration.database import database_url
 from discorpus.pipelines.recipe import load_recipe
-from discorpus.pipelines.scheduling.history import database_url
 from discorpus.pipelines.scheduling.services import HOST, Service, check_free, password, use_own_server
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
@@ -22,11 +22,11 @@ PREFECT_FILE = Path(__file__).with_name("prefect.yaml")
 POOLS = ("cpu", "gpu")
 
 
-def serve(recipe: Path, port: int) -> None:
-    """Run until interrupted. It takes over this process's Prefect settings, so it is only for the command."""
+def serve(recipe: str | Path, port: int = 4200) -> None:
+    """Run until interrupted. It takes over this process's Prefect settings, so call nothing else first."""
     with ExitStack() as stack:
         use_own_server(port, stack.enter_context(tempfile.TemporaryDirectory()))
-        settings = _checked(recipe)
+        settings = _checked(Path(recipe))
         workspace = Workspace(load_recipe(recipe).folder())
         home = workspace.private / "prefect"
         _claim(home, stack)

@@ -1,6 +1,8 @@
 """The folder that holds a dataset's releases and what is needed to refresh them."""
 
+import json
 import logging
+import os
 import secrets
 import shutil
 import stat
@@ -19,6 +21,10 @@ from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.release.manifest import MANIFEST_FILE
 from discorpus.schemas.release.reader import DATASET_MARK, Release, is_dataset, open_release
 
+# The note of a publication is written under the first name before it, and gets the second after it.
+_PUBLISHING, _PUBLISHED = "publishing.json", "published.json"
+_REVISED = ".revised"
+
 
 class SeePrivateFiles(DiscorpusError):
     """An error whose details are in a file in `private/`, which even a dry run therefore leaves."""
@@ -27,15 +33,18 @@ class SeePrivateFiles(DiscorpusError):
 class Workspace:
     """Anyone may read it at any time. Whoever changes it holds `locked()`."""
 
-    def __init__(self, root: str | Path) -> None:
+    def __init__(self, root: str | os.PathLike[str]) -> None:
         self.root = Path(root).expanduser().absolute()
         self.releases = self.root / "releases"
         self.link = self.root / "latest"
         self.private = self.root / "private"
         self._scratch = self.private / "scratch"
 
+    def __fspath__(self) -> str:
+        return str(self.root)
+
     @classmethod
-    def existing(cls, root: str | Path) -> "Workspace":
+    def existing(cls, root: str | os.PathLike[str]) -> "Workspace":
         workspace = cls(root)
         if not is_dataset(workspace.root):
             raise DiscorpusError(f"{root} is not a dataset's folder. Give the --out folder of a build.")
@@ -128,8 +137,6 @@ class Workspace:
     @contextmanager
     def locked(self) -> Iterator["Workspace"]:
         """Keep other writers out, and first finish or undo whatever a killed one left."""
-        from discorpus.pipelines.storage.publishing import recover
-
         self._check_usable()
         self._refuse_foreign_folders()
         self.private.mkdir(parents=True, exist_ok=True)
@@ -151,7 +158,7 @@ class Workspace:
                 partial.unlink(missing_ok=True)
             if not (self.private / ".gitignore").exists():
                 write_text(self.private / ".gitignore", "*\n")
-            recover(self)
+            self._recover()
             yield self
         finally:
             shutil.rmtree(self._scratch, ignore_errors=True)
@@ -172,6 +179,48 @@ class Workspace:
                     shutil.rmtree(self.private)
                 if not had_root and not any(self.root.iterdir()):
                     self.root.rmdir()
+
+    def last_published(self) -> dict[str, str]:
+        """The `name` and `inputs` of the newest release, even after a rollback or a prune."""
+        return self._note(_PUBLISHED)
+
+    def add_release(self, staging: Path, name: str, inputs: str) -> None:
+        """Make a whole staged release the latest."""
+        write_text(self.private / _PUBLISHING, json.dumps({"name": name, "inputs": inputs}))
+        _move_in(staging, self.releases / name)
+        self._recover()
+
+    def replace_release(self, staging: Path, name: str) -> None:
+        _move_in(staging, self.releases / f".{name}{_REVISED}")
+        self._recover()
+
+    def _recover(self) -> None:
+        """Take the last steps of adding or replacing a release. They can be killed and taken again."""
+        if note := self._note(_PUBLISHING):
+            if note["name"] in self.names():
+                self.point_latest(self.releases / note["name"])
+                (self.private / _PUBLISHING).replace(self.private / _PUBLISHED)
+            else:
+                (self.private / _PUBLISHING).unlink()
+        for revised in self.releases.glob(f".*{_REVISED}"):
+            self._swap_in(revised, self.releases / revised.stem.lstrip("."))
+
+    def _swap_in(self, revised: Path, folder: Path) -> None:
+        # No rename replaces a full folder, so `latest` rests on the revised copy meanwhile.
+        is_latest = self.link.resolve() in (folder.resolve(), revised.resolve())
+        if is_latest:
+            self.point_latest(revised)
+        twin = shutil.copytree(revised, self.scratch() / folder.name, copy_function=os.link)
+        if folder.exists():
+            self.discard(folder)
+        _move_in(twin, folder)
+        if is_latest:
+            self.point_latest(folder)
+        self.discard(revised)
+
+    def _note(self, name: str) -> dict[str, str]:
+        path = self.private / name
+        return json.loads(path.read_bytes()) if path.exists() else {}
 
     def _refuse_foreign_folders(self) -> None:
         """Builds and `prune` delete inside these two, so they must be ours."""
@@ -195,6 +244,14 @@ class Workspace:
                 f"{self.link} should be a symbolic link to a release, and may have been copied as a folder. "
                 "Remove it, then run `discorpus releases rollback DIR RELEASE` to choose the latest."
             )
+
+
+def _move_in(staging: Path, folder: Path) -> None:
+    for path in (*filter(Path.is_dir, staging.iterdir()), staging):
+        flush(path)
+    folder.parent.mkdir(exist_ok=True)
+    staging.rename(folder)
+    flush(folder.parent)
 
 
 def _close_to_others(path: Path) -> None:

@@ -8,7 +8,7 @@ from discorpus.pipelines.downstream.api import run
 from discorpus.pipelines.evaluation.api import evaluate_generator
 from discorpus.pipelines.orchestration.server import prefect_server
 from discorpus.pipelines.recipe import load_recipe
-from discorpus.pipelines.storage.history.runs import quoting_files
+from discorpus.pipelines.storage.runs import quoting_files
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.corpus import open_corpus

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 from discorpus import DiscorpusError, open_corpus, read_tree
-from discorpus.pipelines.exports import writers
 from discorpus.pipelines.exports.export import export
+from discorpus.pipelines.posts import exports
 from discorpus.schemas.annotation import Annotation
 from discorpus.schemas.tree import RELATIONS
 from tests.pipelines.staged import example, post, release
@@ -154,7 +154,7 @@ def test_a_refusal_changes_nothing(dataset, tmp_path, monkeypatch, options, mess
 def test_a_failure_leaves_nothing_and_releases_are_not_written_to(dataset, tmp_path, monkeypatch):
     with pytest.raises(DiscorpusError, match="never change"):
         export(dataset, "jsonl", dataset / "latest" / "all.jsonl")
-    monkeypatch.setattr(writers, "_file_name", lambda _: "same")
+    monkeypatch.setattr(exports, "_file_name", lambda _: "same")
     with pytest.raises(FileExistsError):
         export(dataset, "rs3", tmp_path / "trees")
     assert not list(tmp_path.iterdir())

@@ -29,14 +29,14 @@ def kill(record):
 
 def kill_between_jobs(phase, seconds, record):
     from discorpus.pipelines.orchestration.tasks import Workers
-    from discorpus.pipelines.posts.shards import writing
+    from discorpus.pipelines.posts import shards
 
-    writing._JOB_SHARDS = 2  # Otherwise one job would write so small a release.
+    shards._JOB_SHARDS = 2  # Otherwise one job would write so small a release.
     real = Workers.map
 
     def killing(self, name, *arguments, **options):
         for result in real(self, name, *arguments, **options):
-            if name == phase:
+            if name.startswith(phase):
                 time.sleep(seconds)
                 kill(record)
             yield result

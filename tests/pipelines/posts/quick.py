@@ -7,6 +7,7 @@ from discorpus.annotators.annotator import Annotator
 from discorpus.pipelines.orchestration.errors import revealing
 from discorpus.pipelines.posts import flow
 from discorpus.pipelines.recipe import load_recipe
+from discorpus.pipelines.reports.release import ReleaseDocuments
 from discorpus.schemas.annotation import Annotation
 from discorpus.schemas.tree import Edu, Node
 from tests.pipelines.posts.made_up import write
@@ -30,7 +31,8 @@ def builder(folder, monkeypatch):
     monkeypatch.setattr(Annotator, "annotate", lambda self, texts, *_: list(map(cut_at_punctuation, texts)))
     monkeypatch.setattr(flow, "open_workers", lambda recipe: nullcontext(InlineWorkers()))
     monkeypatch.setattr(flow, "announce", lambda *_: None)
-    monkeypatch.setattr("discorpus.pipelines.storage.publishing.write_report", lambda *_: None)
+    monkeypatch.setattr(flow, "step", lambda name, function, *arguments: function(*arguments))
+    monkeypatch.setattr(ReleaseDocuments, "_report", lambda *_: "")
 
     def run(records=None, name="dump.jsonl", out="out", config=None, allow_shrink=False, **settings):
         if records is not None:

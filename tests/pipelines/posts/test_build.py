@@ -148,8 +148,8 @@ def test_near_duplicates_go_by_default_and_the_oldest_stays(build):
 def test_rows_do_not_depend_on_how_much_is_held_in_memory(build, monkeypatch):
     copies = [post(n, selftext=text(f"c{n - 50}") + " Really.") for n in range(50, 55)]
     whole = build([*threads(20), *copies, post(3, selftext="[deleted]"), post(4)]).corpus
-    monkeypatch.setattr("discorpus.pipelines.posts.selection.frames.GROUP_ROWS", 4)
-    monkeypatch.setattr("discorpus.pipelines.storage.spill._BUFFER_BYTES", 200)
+    monkeypatch.setattr("discorpus.pipelines.storage.grouping.GROUP_ROWS", 4)
+    monkeypatch.setattr("discorpus.pipelines.storage.grouping._BUFFER_BYTES", 200)
     pieces = build(out="pieces").corpus
     assert pieces.frame().drop("author").equals(whole.frame().drop("author"))
     assert dropped(pieces) == dropped(whole) == {"duplicate": 7, "removed": 1}

@@ -13,7 +13,7 @@ import pytest
 
 from discorpus.pipelines.orchestration.server import prefect_server
 from discorpus.pipelines.posts.forgetting.request import forget
-from discorpus.pipelines.storage.history.upkeep import find_damage
+from discorpus.pipelines.storage.upkeep import find_damage
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from tests.pipelines.orchestration.processes import is_gone, wait_until

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from discorpus import DiscorpusError
-from discorpus.pipelines.extensions.running import Extensions
+from discorpus.pipelines.extensions.declared import Extensions
 from discorpus.pipelines.posts import api
 from discorpus.pipelines.posts.forgetting.request import forget
 from discorpus.pipelines.recipe import load_recipe

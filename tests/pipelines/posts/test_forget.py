@@ -9,8 +9,8 @@ import pytest
 from discorpus.pipelines.posts import api
 from discorpus.pipelines.posts.forgetting.request import forget
 from discorpus.pipelines.posts.forgetting.targets import author_target, post_target, subreddit_target
-from discorpus.pipelines.storage.history.upkeep import find_damage
 from discorpus.pipelines.storage.parquet import read_parquet
+from discorpus.pipelines.storage.upkeep import find_damage
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.harness.runs import Run

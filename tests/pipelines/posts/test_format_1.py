@@ -9,7 +9,7 @@ import pytest
 import discorpus
 from discorpus.pipelines.exports.export import export
 from discorpus.pipelines.posts.forgetting.request import forget
-from discorpus.pipelines.storage.history.upkeep import find_damage, prune
+from discorpus.pipelines.storage.upkeep import find_damage, prune
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from tests.pipelines.posts.made_up import dropped, post, rows
@@ -28,8 +28,11 @@ def by_opening(corpus):
 
 
 def test_it_refreshes_with_the_same_splits_and_authors_and_without_the_forgotten(old, build, tmp_path):
-    before = by_opening(old)
+    # With `[url]` in them, the texts that are little but an address have become each other's near copies.
+    before = {opening: row for opening, row in by_opening(old).items() if "The rules" not in opening}
     forgotten = {text[:25] for text in json.loads((tmp_path / "forgotten.json").read_bytes()).values()}
+    # By the forgotten account, which 8f27e80 did not know with `u/` before its name.
+    forgotten.add(before.pop("Three things to check:\n\nT")["text"][:25])
     for more in ([post(1)], [post(1), post(2)]):
         new = build(more).corpus
         after = by_opening(new)
@@ -44,11 +47,11 @@ def test_it_refreshes_with_the_same_splits_and_authors_and_without_the_forgotten
 
 
 def test_an_account_that_kept_its_old_hash_can_be_forgotten(old, quick_build, tmp_path):
-    assert "t1_zzc0002" in rows(quick_build().corpus)
-    forget(tmp_path / "out", authors=["sample_user_27"])
+    assert "Only if they can't push t" in by_opening(old).keys() & by_opening(quick_build().corpus)
+    forget(tmp_path / "out", authors=["sample_user_21"])
     workspace = Workspace(tmp_path / "out")
     releases = [workspace.release(name) for name in workspace.names()]
-    assert not any("That's fair, and I hadn't" in by_opening(release) for release in releases)
+    assert not any("Only if they can't push t" in by_opening(release) for release in releases)
     assert not list(find_damage(releases))
 
 

@@ -10,8 +10,8 @@ import random
 import pytest
 
 from discorpus.pipelines.posts.forgetting.request import forget
-from discorpus.pipelines.posts.selection import frames
-from discorpus.pipelines.storage.history.upkeep import prune, roll_back
+from discorpus.pipelines.storage import grouping
+from discorpus.pipelines.storage.upkeep import prune, roll_back
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from tests.pipelines.posts.made_up import comment, dropped, post, rows, text
@@ -149,7 +149,7 @@ class World:
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("DISCORPUS_HISTORIES", 3))))
 def test_a_random_history(seed, tmp_path, quick_build, monkeypatch):
-    monkeypatch.setattr(frames, "GROUP_ROWS", 20 if seed % 3 == 2 else 500_000)
+    monkeypatch.setattr(grouping, "GROUP_ROWS", 20 if seed % 3 == 2 else 500_000)
     world = World(seed, tmp_path, quick_build)
     world.new_file([post(0)])
     world.add()

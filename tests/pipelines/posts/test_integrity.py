@@ -9,8 +9,8 @@ import stat
 import pytest
 
 from discorpus.pipelines.posts.forgetting.request import forget
-from discorpus.pipelines.posts.selection import frames
-from discorpus.pipelines.storage.history.upkeep import prune, roll_back
+from discorpus.pipelines.storage import grouping
+from discorpus.pipelines.storage.upkeep import prune, roll_back
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from tests.pipelines.posts.made_up import comment, dropped, post, rows, text, threads, write
@@ -18,7 +18,7 @@ from tests.pipelines.posts.made_up import comment, dropped, post, rows, text, th
 
 @pytest.fixture(params=[500_000, 7], ids=["in memory", "spilled"])
 def build(request, quick_build, monkeypatch):
-    monkeypatch.setattr(frames, "GROUP_ROWS", request.param)
+    monkeypatch.setattr(grouping, "GROUP_ROWS", request.param)
     return quick_build
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from discorpus.annotators.parser.loading import SHIPPED
 from discorpus.pipelines.posts import api
-from discorpus.pipelines.storage.history.upkeep import find_damage, prune, roll_back
+from discorpus.pipelines.storage.upkeep import find_damage, prune, roll_back
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from tests.pipelines.posts.made_up import DAY, JANUARY, comment, dropped, post, rows, text, threads, write

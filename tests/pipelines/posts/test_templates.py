@@ -1,8 +1,8 @@
 import pyarrow as pa
 import pytest
 
-from discorpus.pipelines.posts.selection import frames
 from discorpus.pipelines.posts.selection.templates import templated
+from discorpus.pipelines.storage import grouping
 from discorpus.pipelines.storage.parquet import write_parquet
 
 SCHEMA = pa.schema([("author", pa.string()), ("_id_key", pa.uint64()), ("_template", pa.uint64())])
@@ -22,7 +22,7 @@ PEOPLE = [
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("group_rows", [4, 1000])
 def test_only_repeated_templates_are_dropped_in_any_order(tmp_path, monkeypatch, order, group_rows):
-    monkeypatch.setattr(frames, "GROUP_ROWS", group_rows)
+    monkeypatch.setattr(grouping, "GROUP_ROWS", group_rows)
     rows = (BOTS + PEOPLE)[::order]
     chunks = [rows[0::2], [], rows[1::2]]
     parts = [tmp_path / f"{number}.parquet" for number in range(3)]
@@ -30,5 +30,5 @@ def test_only_repeated_templates_are_dropped_in_any_order(tmp_path, monkeypatch,
         write_parquet(
             part, pa.Table.from_pylist([dict(zip(SCHEMA.names, row, strict=True)) for row in chunk], SCHEMA)
         )
-    dropped = [chunks[at // frames.FILE_ROWS][at % frames.FILE_ROWS] for at in templated(parts, tmp_path)]
+    dropped = [chunks[at // grouping.FILE_ROWS][at % grouping.FILE_ROWS] for at in templated(parts, tmp_path)]
     assert sorted(dropped) == sorted(BOTS)

@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 
 from discorpus.pipelines.posts.forgetting.request import forget
+from discorpus.pipelines.posts.report.statistics import gather_statistics, stored_statistics
 from discorpus.pipelines.reports.release import statistics
-from discorpus.pipelines.reports.release.statistics import gather_statistics, stored_statistics
 from tests.pipelines.staged import post, release
 
 ROWS = [post(number, f"topic{number % 4}") for number in range(40)]

@@ -4,9 +4,9 @@ import pyarrow as pa
 import pytest
 
 from discorpus.pipelines.scheduling.ledger import Ledger
-from discorpus.pipelines.storage.history.upkeep import prune, roll_back
 from discorpus.pipelines.storage.publishing import publish
 from discorpus.pipelines.storage.shards import write_split
+from discorpus.pipelines.storage.upkeep import prune, roll_back
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.manifest import Counts, Manifest
@@ -29,7 +29,9 @@ def release(ledger, train, test="z"):
         ]
         counts = Counts(len(train + test), len(train + test), {})
         described = {"kind": "letters", "inputs": train, "recipe": {}, "models": {}, "sources": []}
-        return publish(workspace, staging, Manifest(counts=counts, shards=shards, **described))
+        return publish(
+            workspace, staging, Manifest(counts=counts, shards=shards, **described), lambda *_: None
+        )
 
 
 def trained(ledger, data):

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pyarrow as pa
 import pytest
 
-from discorpus.pipelines.storage.history.upkeep import find_damage, prune
 from discorpus.pipelines.storage.publishing import is_current, publish, revise
 from discorpus.pipelines.storage.shards import write_split
+from discorpus.pipelines.storage.upkeep import find_damage, prune
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.release.manifest import Counts, Manifest
 from discorpus.trainers.harness.runs import Run
@@ -29,13 +29,13 @@ def stage(workspace, ids):
 def release(workspace, ids):
     with workspace.locked():
         if not is_current(workspace, ids):
-            publish(workspace, *stage(workspace, ids))
+            publish(workspace, *stage(workspace, ids), lambda *_: None)
 
 
 def shorten(workspace, ids):
     with workspace.locked():
         staging, manifest = stage(workspace, ids)
-        revise(workspace, staging, replace(manifest, name="0001"))
+        revise(workspace, staging, replace(manifest, name="0001"), lambda *_: None)
 
 
 def letters(workspace):

@@ -10,7 +10,7 @@ import duckdb
 import pytest
 
 from discorpus import open_corpus
-from discorpus.pipelines.storage.history.upkeep import find_damage
+from discorpus.pipelines.storage.upkeep import find_damage
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.reader import open_release
 from discorpus.schemas.tree import RELATIONS

@@ -2,18 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from discorpus.pipelines.cli.app import app, evaluate, train
 from discorpus.pipelines.cli.options import Out, print_folder, with_settings
 from discorpus.schemas.connectives.variants import SenseDetail, Target, Variant
-from discorpus.schemas.errors import DiscorpusError, require_extra
+from discorpus.schemas.errors import require_extra
 from discorpus.trainers.connectives.settings import BASELINES, ConnectiveSettings
-
-if TYPE_CHECKING:
-    from discorpus.trainers.connectives.evaluation import ConnectiveScorer, System
 
 Corpora = Annotated[
     list[Path] | None, Argument(metavar="PATH...", help="Folders of PDTB-3, GDTB or TED-MDB.")
@@ -108,48 +105,17 @@ def evaluate_connectives(
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
     """Score a run, a baseline or any system's predictions."""
-    from discorpus.schemas.connectives.dataset import KIND, open_connectives
-    from discorpus.trainers.connectives.evaluation import ConnectiveScorer
-    from discorpus.trainers.harness.runs import SETTINGS_FILE, Run
+    from discorpus.pipelines.connectives import scoring
 
-    is_run = (folder / SETTINGS_FILE).exists()
-    remedy = f"Name the dataset: discorpus evaluate {KIND} DIR --run RUN."
-    dataset = open_connectives(Run.load(folder, KIND).release(remedy).path if is_run else folder)
-    if sum(map(bool, (is_run, run, predictions, baseline))) != 1:
-        raise DiscorpusError(
-            "Give one system: a RUN, or DIR with one of --predictions, --baseline and --run."
-        )
-    if model and len({baseline, against} & {"bert", "bart"}) != 1:
-        raise DiscorpusError("--model chooses the checkpoint of one bert or bart baseline. Leave it out.")
-    evaluation = ConnectiveScorer(dataset, split)
-    if baseline:
-        system = evaluation.of_baseline(baseline, model)
-    else:
-        system = (
-            evaluation.of_file(predictions)
-            if predictions
-            else evaluation.of_run(Run.load(run or folder, KIND))
-        )
-    result = evaluation.score(system) | evaluation.describe()
-    if against:
-        other = _system(evaluation, against, model)
-        tests = evaluation.compare(system, other, depth=depth, rounds=rounds, seed=seed)
-        result |= {"against": evaluation.score(other), "comparison": tests}
-    if save_predictions:
-        lines = [json.dumps(record) + "\n" for record in evaluation.records(system)]
-        save_predictions.write_text("".join(lines), encoding="utf-8")
-    print(json.dumps(result, indent=2))
-
-
-def _system(evaluation: "ConnectiveScorer", name: str, model: str | None) -> "System":
-    from discorpus.trainers.harness.runs import Run
-
-    if name in BASELINES:
-        return evaluation.of_baseline(name, model)
-    if not Path(name).exists():
-        raise DiscorpusError(f"--against {name} is no run or file, and none of: {', '.join(BASELINES)}.")
-    return (
-        evaluation.of_run(Run.load(name, "connectives"))
-        if Path(name).is_dir()
-        else evaluation.of_file(Path(name))
+    systems: dict[str, Any] = {
+        "predictions": predictions,
+        "baseline": baseline,
+        "run": run,
+        "against": against,
+        "model": model,
+    }
+    test: dict[str, Any] = {"depth": depth, "rounds": rounds, "seed": seed}
+    scores = scoring.evaluate_connectives(
+        folder, split=split, save_predictions=save_predictions, **systems, **test
     )
+    print(json.dumps(scores, indent=2))

@@ -3,15 +3,11 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from discorpus.pipelines.cli.app import app, command_group
-from discorpus.schemas.errors import DiscorpusError
-
-if TYPE_CHECKING:
-    from discorpus.pipelines.storage.workspace import Workspace
 
 releases = command_group("List, compare, check, roll back and prune a dataset's releases.")
 app.add_typer(releases, name="releases")
@@ -21,18 +17,12 @@ Name = Annotated[str | None, Argument(help="A release's number.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-def _workspace(folder: Path) -> "Workspace":
-    from discorpus.pipelines.storage.workspace import Workspace
-
-    return Workspace.existing(folder)
-
-
 @releases.command("list")
 def list_(folder: Folder, as_json: AsJson = False) -> None:
     """Show each release, oldest first."""
-    from discorpus.pipelines.storage.history.upkeep import list_releases
+    from discorpus.pipelines.storage.upkeep import list_releases
 
-    listed = list_releases(_workspace(folder))
+    listed = list_releases(folder)
     if as_json:
         print(json.dumps(listed, indent=2))
         return
@@ -49,45 +39,27 @@ def list_(folder: Folder, as_json: AsJson = False) -> None:
 @releases.command()
 def diff(folder: Folder, old: Name = None, new: Name = None, as_json: AsJson = False) -> None:
     """Show the rows, sources and settings that changed. NEW is the latest, and OLD the one it followed."""
-    from discorpus.pipelines.storage.history.diff import compare
+    from discorpus.pipelines.storage.upkeep import diff_releases
 
-    workspace = _workspace(folder)
-    later = workspace.release(new or "latest")
-    if (old := old or later.manifest.previous) is None:
-        raise DiscorpusError(f"Release {later.name} followed no other. Name two releases to compare.")
-    difference = compare(workspace.release(old), later)
+    difference = diff_releases(folder, old, new or "latest")
     print(json.dumps(asdict(difference), indent=2) if as_json else difference)
 
 
 @releases.command()
 def verify(folder: Folder, release: Name = None) -> None:
     """Check the shards of every release, or of one, against their checksums."""
-    from discorpus.pipelines.storage.history.upkeep import find_damage
-    from discorpus.schemas.release.manifest import MANIFEST_FILE
-    from discorpus.schemas.release.reader import open_release
+    from discorpus.pipelines.storage.upkeep import verify_releases
 
-    if (folder / MANIFEST_FILE).exists():  # A release on its own, such as a downloaded one.
-        checked = [open_release(folder)]
-    else:
-        workspace = _workspace(folder)
-        checked = [workspace.release(name) for name in ([release] if release else workspace.names())]
-        if not release:
-            workspace.release("latest")  # It must lead somewhere.
-    if damage := list(find_damage(checked)):
-        remedy = (
-            "Restore these files or roll back. In the latest release, you can delete them and build again."
-        )
-        raise DiscorpusError("\n  ".join(["The dataset is damaged:", *damage]) + f"\n{remedy}")
-    for each in checked:
+    for each in verify_releases(folder, release):
         print(f"{each.name}: ok, {len(each.manifest.shards):,} shards")
 
 
 @releases.command()
 def rollback(folder: Folder, release: Name = None) -> None:
     """Point `latest` at a release: by default, the one before it."""
-    from discorpus.pipelines.storage.history.upkeep import roll_back
+    from discorpus.pipelines.storage.upkeep import roll_back
 
-    target = roll_back(_workspace(folder), release)
+    target = roll_back(folder, release)
     print(f"The latest release is now {target.name}: {target.path}")
 
 
@@ -98,9 +70,9 @@ def prune(
     force: Annotated[bool, Option("--force", help="Also remove releases that runs were trained on.")] = False,
 ) -> None:
     """Remove old releases. `latest` always stays."""
-    from discorpus.pipelines.storage.history import upkeep
+    from discorpus.pipelines.storage import upkeep
 
-    removed, spared = upkeep.prune(_workspace(folder), keep, force)
+    removed, spared = upkeep.prune(folder, keep, force)
     print(f"Removed {', '.join(removed) or 'nothing'}.")
     if spared:
         print(f"Kept {', '.join(spared)}, which runs were trained on. --force removes them too.")

@@ -3,22 +3,31 @@
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from discorpus.pipelines.orchestration.progress import progress_bar
-from discorpus.pipelines.orchestration.tasks import Workers
-from discorpus.pipelines.posts.annotation.files import Rows
 from discorpus.pipelines.posts.annotation.worker import (
     AnnotateJob,
     Models,
+    Rows,
     annotate_texts,
     measure_speed,
 )
-from discorpus.pipelines.posts.selection.frames import FILE_ROWS, Frames, Grouper, addresses
+from discorpus.pipelines.storage.grouping import (
+    FILE_ROWS,
+    Frames,
+    Grouper,
+    Stored,
+    addresses,
+    positions_by_number,
+)
 from discorpus.pipelines.storage.parquet import read_parquet
-from discorpus.pipelines.storage.spill import positions_by_number
+
+if TYPE_CHECKING:
+    from discorpus.pipelines.orchestration.tasks import Workers
 
 # About ten seconds of work at most. Jobs shrink towards the end, so that the workers finish together.
 _MOST_WORDS, _FEWEST_WORDS = 150_000, 3_000
@@ -66,28 +75,30 @@ class Backlog:
     """The candidates that have no annotation yet."""
 
     def __init__(
-        self, candidates: Frames, parts: list[Path], cache: AnnotationCache, grouper: Grouper
+        self, candidates: Stored, parts: list[Path], cache: AnnotationCache, grouper: Grouper
     ) -> None:
         self._parts, self._cache, self._grouper = parts, cache, grouper
         self._missing = grouper.store(
             frame.filter(pl.col("annotation_at").is_null()).select("at", "text_key", "words")
             for frame in look_up(candidates, cache.files(), grouper)
         )
-        self.texts = sum(map(len, self._missing))
+        self.texts = self._missing.count
         self.words = sum(int(frame["words"].cast(pl.Int64).sum()) for frame in self._missing)
-        self.reused = sum(map(len, candidates)) - self.texts
+        self.reused = candidates.count - self.texts
 
-    def annotate(self, workers: Workers, most_texts: int) -> None:
+    def annotate(self, workers: "Workers", most_texts: int) -> None:
         if not self.texts:
             return
         done = 0
         with progress_bar("Annotating", self.words, "words", delay=0) as bar:
-            for job, _ in workers.map("annotate", annotate_texts, self._jobs(workers.count, most_texts)):
+            for job, _ in workers.map(
+                "annotate a batch", annotate_texts, self._jobs(workers.count, most_texts)
+            ):
                 done += job.texts
                 bar.set_postfix_str(f"{done:,} of {self.texts:,} posts", refresh=False)
                 bar.update(job.words)
 
-    def estimate_seconds(self, workers: Workers) -> float:
+    def estimate_seconds(self, workers: "Workers") -> float:
         """From the speed of one worker on the first few texts."""
         if not self.texts:
             return 0

@@ -3,21 +3,48 @@
 import functools
 import statistics
 import time
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from discorpus.annotators.annotator import Annotator
-from discorpus.pipelines.posts.annotation.files import Rows, read_cached, read_records, write_cached
+from discorpus.pipelines.storage.parquet import read_rows, write_parquet
 from discorpus.schemas.annotation import Annotation
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.columns import ANNOTATION_COLUMNS
 from discorpus.schemas.tree import Discourse
 
+# A text's first owner is stored so that `forget` finds its keyphrases after its source has gone.
+_OWNER = ["_text_key", "id", "author", "subreddit"]
 _RESULT = pa.schema([*ANNOTATION_COLUMNS, ("edu_count", pa.int32()), ("confidence", pa.float32())])
 _TEXTS_AT_ONCE = 256
+
+Rows = list[tuple[Path, np.ndarray]]
+"""Parquet files, and positions in each."""
+
+
+def read_records(records: Rows) -> pa.Table:
+    return pa.concat_tables(read_rows(path, rows, [*_OWNER, "text"]) for path, rows in records)
+
+
+def read_cached(annotations: Rows, columns: list[str]) -> dict[int, dict[str, Any]]:
+    """By `_text_key`."""
+    return {
+        row["_text_key"]: row
+        for path, rows in annotations
+        for row in read_rows(path, rows, ["_text_key", *columns]).to_pylist()
+    }
+
+
+def write_cached(cache: Path, results: pa.Table, records: pa.Table) -> None:
+    """Add one file to a cache. `results` has a row for each of `records`."""
+    for name in _OWNER:
+        results = results.append_column(name, records[name])
+    write_parquet(cache / f"{uuid.uuid4().hex}.parquet", results)
 
 
 class Models(NamedTuple):

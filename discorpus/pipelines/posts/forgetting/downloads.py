@@ -14,7 +14,7 @@ from typing import IO, Any
 import pyarrow.compute as pc
 
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
-from discorpus.pipelines.posts.records.keys import author_hash, key
+from discorpus.pipelines.posts.keys import author_hash, key
 from discorpus.pipelines.sources.formats.json_values import decode, stream_values
 from discorpus.pipelines.sources.formats.streams import buffered
 from discorpus.pipelines.storage.parquet import read_parquet

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from discorpus.pipelines.orchestration.errors import without_quotations
+from discorpus.pipelines.posts import keys
 from discorpus.pipelines.posts.forgetting.matching import Claim, Entry, Index, Matches
-from discorpus.pipelines.posts.records import keys
 from discorpus.pipelines.storage.parquet import open_parquet, read_parquet, write_parquet
 from discorpus.pipelines.storage.sources import stamp
 from discorpus.schemas.fingerprint import fingerprint

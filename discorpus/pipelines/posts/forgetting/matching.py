@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from discorpus.pipelines.posts.records import keys
+from discorpus.pipelines.posts import keys
 
 COLUMNS = (
     *("id", "thread_id", "author", "subreddit", "created_utc", "title", "text", "omitted", "reason"),

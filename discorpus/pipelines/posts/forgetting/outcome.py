@@ -92,7 +92,7 @@ def foresee(
         # A cache also loses its notes on texts that stay, which a build makes again.
         rows = np.flatnonzero(found.gone if "text" in table.column_names else found.named)
         for row, name in zip(rows, table["id"].take(rows).to_pylist(), strict=True):
-            matched.update(causes := _causes(found, row, wanted))
+            matched.update(causes := _causes(found, int(row), wanted))
             if causes:
                 outcome.removed[name] = f"for --{causes[0]}"
             else:

@@ -10,8 +10,8 @@ from discorpus.pipelines.posts.forgetting.outcome import Forgotten, foresee
 from discorpus.pipelines.posts.forgetting.search import Search
 from discorpus.pipelines.posts.forgetting.sweep import stored_salt, sweep
 from discorpus.pipelines.posts.forgetting.targets import author_target, post_target, subreddit_target
-from discorpus.pipelines.storage.history.runs import runs_on
 from discorpus.pipelines.storage.parquet import open_parquet
+from discorpus.pipelines.storage.runs import runs_on
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.reddit import subreddit_name

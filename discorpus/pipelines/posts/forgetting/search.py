@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from discorpus.pipelines.posts import keys
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList, lesson_in
 from discorpus.pipelines.posts.forgetting.matching import COLUMNS, Matches
-from discorpus.pipelines.posts.records import keys
 from discorpus.pipelines.storage.parquet import open_parquet
 from discorpus.pipelines.storage.shards import distinct_files
 from discorpus.pipelines.storage.workspace import Workspace

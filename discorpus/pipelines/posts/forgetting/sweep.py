@@ -11,13 +11,14 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from discorpus.pipelines.orchestration.database import clear_former_messages
 from discorpus.pipelines.posts.forgetting.downloads import sweep_downloads
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList, lesson_in
 from discorpus.pipelines.posts.forgetting.search import Search, is_touched, read_table
-from discorpus.pipelines.scheduling.history import clear_former_messages
-from discorpus.pipelines.storage.history.runs import quoting_files
+from discorpus.pipelines.posts.report import DOCUMENTS
 from discorpus.pipelines.storage.parquet import read_parquet, write_parquet
 from discorpus.pipelines.storage.publishing import revise
+from discorpus.pipelines.storage.runs import quoting_files
 from discorpus.pipelines.storage.shards import link_shard, write_shard
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.atomic import write_text
@@ -111,7 +112,7 @@ class _Revision:
             staging = self.workspace.scratch()
             manifest = self._manifest(release.manifest, list(self._stage(release, staging)))
             # Also when it is the same, since its report tells what the previous release held.
-            revise(self.workspace, staging, manifest)
+            revise(self.workspace, staging, manifest, DOCUMENTS)
         return {name: count for name, count in self.lost.items() if name in self.workspace.names()}
 
     def _manifest(self, old: Manifest, shards: list[Shard]) -> Manifest:

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from discorpus.pipelines.posts.forgetting.forget_list import name_key
 from discorpus.pipelines.posts.forgetting.matching import Entry
-from discorpus.pipelines.posts.records.keys import author_hash, key, published_subreddit
+from discorpus.pipelines.posts.keys import author_hash, key, published_subreddit
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.reddit import read_link, subreddit_name
 

@@ -10,15 +10,14 @@ import pyarrow as pa
 
 from discorpus.annotators import cleaning
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
-from discorpus.pipelines.posts.history import former_authors
-from discorpus.pipelines.posts.records.ids import is_made_up, without_scope
-from discorpus.pipelines.posts.records.keys import (
+from discorpus.pipelines.posts.keys import (
     author_hash,
     key,
     published_subreddit,
     signature_column,
     signatures,
 )
+from discorpus.pipelines.posts.records.ids import is_made_up, without_scope
 from discorpus.pipelines.posts.records.reading import read_raw
 from discorpus.pipelines.posts.records.store import KEY_COLUMNS, VERSIONS_METADATA, RecordStore
 from discorpus.pipelines.sources import Record
@@ -40,7 +39,7 @@ def clean_part(job: CleanJob) -> None:
     if part.exists():  # A worker died after finishing it.
         return
     forgotten = ForgetList.load(store.private)
-    author = partial(_author, store.salt, former_authors(store.private), forgotten)
+    author = partial(_author, store.salt, store.former_authors(), forgotten)
     rows = [_row(record, store, author) for record in read_raw(job.raw)]
     columns = [*RECORD_COLUMNS, *CONTEXT_COLUMNS, *extra_columns(store.extras), *KEY_COLUMNS]
     table = pa.Table.from_pylist(rows, pa.schema(columns, VERSIONS_METADATA))

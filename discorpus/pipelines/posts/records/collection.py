@@ -38,7 +38,7 @@ class Collected:
 
 @dataclass(frozen=True)
 class Records:
-    """Every record of the sources, cleaned, in the sources' order."""
+    """Every record of the sources, in the sources' order. `parts` exist once they have been cleaned."""
 
     sources: list[Collected]
     parts: list[Path]
@@ -46,6 +46,8 @@ class Records:
     sources_read: int
     files: set[Path]
     """All that the store holds for these sources."""
+    raw: Path
+    """The folder of the parts that were read and not yet cleaned."""
 
     @property
     def count(self) -> int:
@@ -71,7 +73,7 @@ class Records:
         }
 
 
-def collect(recipe: Recipe, workspace: Workspace, step_sources: list[Source]) -> list[Collected]:
+def collect_sources(recipe: Recipe, workspace: Workspace, step_sources: list[Source]) -> list[Collected]:
     own = [workspace.releases, workspace.link, workspace.private, workspace.root / "runs"]
     sources = find_sources(recipe.sources, workspace.root / "downloads", own)
     claimed = {source.path.resolve() for source in step_sources}
@@ -101,45 +103,64 @@ def record_store(recipe: Recipe, workspace: Workspace, keep: dict[str, str]) -> 
     )
 
 
-def read_and_clean(
+def read_sources(
     sources: list[Collected], store: RecordStore, workers: Workers, scratch: Path, from_format_1: bool
 ) -> Records:
     """A source whose own ids turn out to be another's too is read a second time, with a suffix on them."""
-    records = _read_and_clean(sources, store, workers, scratch)
-    scopes = settle_scopes([source.scope for source in sources], records.readings, store, from_format_1)
-    scoped = [replace(source, scope=scope) for source, scope in zip(sources, scopes, strict=True)]
-    return replace(_read_and_clean(scoped, store, workers, scratch), sources_read=records.sources_read)
-
-
-def _read_and_clean(sources: list[Collected], store: RecordStore, workers: Workers, scratch: Path) -> Records:
     names = [_stored_name(source, store) for source in sources]
     readings = {name: reading for name in names if (reading := store.reading(name))}
-    unread = {name: source for name, source in zip(names, sources, strict=True) if name not in readings}
-    largest_first = sorted(unread, key=lambda name: -unread[name].entry.bytes)
-    jobs = [
-        ReadJob(unread[name].source, name, unread[name].stamps, unread[name].scope, store, scratch)
-        for name in largest_first
-    ]
-    with progress_bar("Reading", sum(source.entry.bytes for source in unread.values()), "bytes") as bar:
-        for job, reading in workers.map(
-            "read", read_source, jobs, lambda job: reading_memory(job.source.files)
-        ):
-            readings[job.name] = reading
-            bar.update(unread[job.name].entry.bytes)
+    new = len(set(names) - readings.keys())
+    _read_missing(dict(zip(names, sources, strict=True)), readings, store, workers, scratch)
+    scopes = settle_scopes(
+        [each.scope for each in sources], [readings[name] for name in names], store, from_format_1
+    )
+    sources = [replace(source, scope=scope) for source, scope in zip(sources, scopes, strict=True)]
+    names = [_stored_name(source, store) for source in sources]
+    _read_missing(dict(zip(names, sources, strict=True)), readings, store, workers, scratch)
 
     parts = [part for name in names for part in readings[name].parts]
-    raw = [CleanJob(scratch / part, store) for part in dict.fromkeys(parts) if not store.part(part).exists()]
-    with progress_bar("Cleaning", len(raw), "parts") as bar:
-        for _ in workers.map("clean", clean_part, raw):
-            bar.update()
-
-    files = {*map(store.part, parts), *map(store.index, names), *map(store.rejects, names)}
-    in_order = [readings[name] for name in names]
-    records = Records(sources, list(map(store.part, parts)), in_order, len(unread), files)
+    files = {
+        *map(store.part, parts),
+        *map(store.ids, parts),
+        *map(store.index, names),
+        *map(store.rejects, names),
+    }
+    records = Records(
+        sources, list(map(store.part, parts)), [readings[name] for name in names], new, files, scratch
+    )
     for column in store.extras:
         if records.count and not any(column in reading.filled for reading in records.readings):
             raise DiscorpusError(f"No source has a value in '{column}'. Check the recipe's columns.keep.")
     return records
+
+
+def clean_records(records: Records, store: RecordStore, workers: Workers) -> None:
+    new = [part for part in dict.fromkeys(records.parts) if not part.exists()]
+    with progress_bar("Cleaning", len(new), "parts") as bar:
+        for _ in workers.map(
+            "clean a part", clean_part, [CleanJob(records.raw / part.stem, store) for part in new]
+        ):
+            bar.update()
+
+
+def _read_missing(
+    sources: dict[str, Collected],
+    readings: dict[str, Reading],
+    store: RecordStore,
+    workers: Workers,
+    scratch: Path,
+) -> None:
+    unread = {name: source for name, source in sources.items() if name not in readings}
+    largest_first = sorted(unread.items(), key=lambda item: -item[1].entry.bytes)
+    jobs = [
+        ReadJob(each.source, name, each.stamps, each.scope, store, scratch) for name, each in largest_first
+    ]
+    with progress_bar("Reading", sum(source.entry.bytes for source in unread.values()), "bytes") as bar:
+        for job, reading in workers.map(
+            "read a source", read_source, jobs, lambda job: reading_memory(job.source.files)
+        ):
+            readings[job.name] = reading
+            bar.update(unread[job.name].entry.bytes)
 
 
 def _stored_name(source: Collected, store: RecordStore) -> str:

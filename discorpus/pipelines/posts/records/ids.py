@@ -7,20 +7,21 @@ posts and a table of their comments still join.
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from discorpus.pipelines.posts.keys import key
 from discorpus.pipelines.posts.records.store import Reading, RecordStore
 from discorpus.pipelines.sources import Record, Source
-from discorpus.pipelines.storage.parquet import read_parquet
-from discorpus.schemas.atomic import write_text
+from discorpus.schemas.atomic import replacing, write_text
 from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.release.manifest import SourceEntry
 
 _FILE = "history/scopes.json"
+_IDS = np.dtype([("key", "<u8"), ("is_own", "?")])
 _MADE_UP = re.compile(r"t[13]_[0-9a-f]{16}")
 _SUFFIX = re.compile(r"~\d+$")
 
@@ -94,9 +95,12 @@ def settle_scopes(
     owners = [position for position, reading in enumerate(readings) if reading.has_own_ids]
     if not owners or len(readings) == 1:
         return list(scopes)
-    given = {position: _keys(readings[position], store, "_given_key") for position in owners}
+    given = {position: np.concatenate([*_keys(readings[position], store, True)]) for position in owners}
     everyones = np.unique(np.concatenate(list(given.values())))
-    taken = {1: [_reddits(everyones, part, store) for reading in readings for part in reading.parts]}
+    reddits = (keys for reading in readings for keys in _keys(reading, store, False))
+    taken = {
+        1: [keys[everyones.searchsorted(keys, "right") > everyones.searchsorted(keys)] for keys in reddits]
+    }
     settled = list(scopes)
     # In format 1 the last of two tables was the one published, so that one keeps its ids.
     for position in sorted(owners[:: -1 if from_format_1 else 1], key=lambda each: not scopes[each].is_known):
@@ -108,16 +112,16 @@ def settle_scopes(
     return settled
 
 
-def _keys(reading: Reading, store: RecordStore, column: str) -> np.ndarray:
-    columns = (read_parquet(store.part(part), [column])[column] for part in reading.parts)
-    return np.concatenate([column.drop_null().to_numpy() for column in columns])
+def write_ids(file: Path, records: Sequence[Record]) -> None:
+    ids = ((key(without_scope(each.id) if each.own_id else each.id), each.own_id) for each in records)
+    with replacing(file) as partial:
+        np.fromiter(ids, _IDS, len(records)).tofile(partial)
 
 
-def _reddits(wanted: np.ndarray, part: str, store: RecordStore) -> np.ndarray:
-    """Which of the sorted keys are of Reddit's ids in this part."""
-    table = read_parquet(store.part(part), ["_id_key", "_given_key"])
-    keys = table["_id_key"].filter(table["_given_key"].is_null()).to_numpy()
-    return keys[np.searchsorted(wanted, keys, "right") > np.searchsorted(wanted, keys)]
+def _keys(reading: Reading, store: RecordStore, are_own: bool) -> Iterator[np.ndarray]:
+    for part in reading.parts:
+        ids = np.fromfile(store.ids(part), _IDS)
+        yield ids["key"][ids["is_own"] == are_own]
 
 
 def _marks(source: Source, entry: SourceEntry) -> dict[str, object]:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.records.extras import typed_extras
-from discorpus.pipelines.posts.records.ids import Scope
+from discorpus.pipelines.posts.records.ids import Scope, write_ids
 from discorpus.pipelines.posts.records.store import Reading, RecordStore
 from discorpus.pipelines.sources import Malformed, Record, Skipped, Source, Understood
 from discorpus.pipelines.storage.sources import stamp
@@ -94,6 +94,8 @@ def _write_raw(job: ReadJob, records: list[Record]) -> str:
     # Pickle carries lone surrogates. These files never outlive the run, so none but our own is loaded.
     data = pickle.dumps(records, protocol=5)
     name = hashlib.sha256(job.store.settings.encode() + data).hexdigest()[:24]
+    if not job.store.ids(name).exists():
+        write_ids(job.store.ids(name), records)
     if not job.store.part(name).exists():
         with replacing(job.scratch / name) as partial, pa.output_stream(partial, compression="zstd") as file:
             file.write(data)

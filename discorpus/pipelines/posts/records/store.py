@@ -1,13 +1,15 @@
 """Where cleaned records are kept, and what is in them."""
 
+import json
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 import pyarrow as pa
 
 from discorpus.annotators.cleaning import CLEANING_VERSION
-from discorpus.pipelines.posts.records.keys import SIGNATURE, SIGNATURE_VERSION
+from discorpus.pipelines.posts.keys import SIGNATURE, SIGNATURE_VERSION
 from discorpus.pipelines.sources import ReadOptions, Understood
 from discorpus.schemas.atomic import write_text
 from discorpus.schemas.cleaning import Cleaning
@@ -15,6 +17,7 @@ from discorpus.schemas.fingerprint import fingerprint
 
 VERSIONS = {"records": 2, "cleaning": CLEANING_VERSION, "minhash": SIGNATURE_VERSION}
 VERSIONS_METADATA = {b"versions": fingerprint(VERSIONS).encode()}
+FORMER_AUTHORS = "history/authors"
 
 KEY_COLUMNS = pa.schema(
     [
@@ -81,6 +84,14 @@ class RecordStore:
     def index(self, name: str) -> Path:
         return self.private / "records" / f"{name}.json"
 
+    def ids(self, name: str) -> Path:
+        """For each record of a part, the key of its id as given, and whether that is the source's own."""
+        return self.private / "records" / f"{name}.ids"
+
+    def former_authors(self) -> frozenset[str]:
+        """The authors' hashes that releases of format 1 published."""
+        return _read_authors(tuple(sorted((self.private / FORMER_AUTHORS).glob("*.json"))))
+
     def parts(self) -> set[Path]:
         return set(self.private.glob("records/[!.]*.parquet"))
 
@@ -92,7 +103,8 @@ class RecordStore:
         if not self.index(name).exists():
             return None
         reading = msgspec.json.decode(self.index(name).read_bytes(), type=Reading)
-        return reading if all(self.part(part).exists() for part in reading.parts) else None
+        files = (file for part in reading.parts for file in (self.part(part), self.ids(part)))
+        return reading if all(map(Path.exists, files)) else None
 
     def remember(self, name: str, reading: Reading) -> None:
         write_text(self.index(name), msgspec.json.encode(reading).decode())
@@ -100,3 +112,8 @@ class RecordStore:
     def keep_only(self, files: set[Path]) -> None:
         for file in self.files() - files:
             file.unlink()
+
+
+@lru_cache(maxsize=1)
+def _read_authors(files: tuple[Path, ...]) -> frozenset[str]:
+    return frozenset(name for file in files for name in json.loads(file.read_bytes()))

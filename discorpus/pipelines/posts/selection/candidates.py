@@ -1,7 +1,7 @@
 """From every record to those worth annotating: newest copies, titles, filters, duplicates and splits."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,17 +9,20 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from discorpus.pipelines.extensions.loading import StepSpec
+from discorpus.pipelines.orchestration.tasks import Workers
 from discorpus.pipelines.posts.history import TEXTS, History, rules_key
 from discorpus.pipelines.posts.records.collection import Records
 from discorpus.pipelines.posts.selection.copies import IS_FORGOTTEN, newest_copies, with_deletions, with_past
 from discorpus.pipelines.posts.selection.duplicates import without_duplicates
-from discorpus.pipelines.posts.selection.frames import FILE_ROWS, Frames, Grouper, Stored, addresses
+from discorpus.pipelines.posts.selection.filters import run_filters
 from discorpus.pipelines.posts.selection.funnel import Funnel
 from discorpus.pipelines.posts.selection.losses import published_keys, refuse_lost_rows, refuse_older_rows
 from discorpus.pipelines.posts.selection.rules import passes, thread_passes, with_splits
 from discorpus.pipelines.posts.selection.templates import templated
 from discorpus.pipelines.posts.selection.threads import follow_parents
 from discorpus.pipelines.recipe import Recipe
+from discorpus.pipelines.storage.grouping import FILE_ROWS, Frames, Grouper, Stored, addresses
 from discorpus.pipelines.storage.parquet import read_parquet
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.post import REASONS
@@ -48,14 +51,14 @@ class Selector:
     grouper: Grouper
     funnel: Funnel
 
-    def candidates(self, users_filters: Callable[[Frames], Frames], allow_shrink: bool) -> Stored:
+    def candidates(self, filters: dict[str, StepSpec], workers: Workers, allow_shrink: bool) -> Stored:
         """A row of `_CANDIDATE` for each distinct text, in the frames of `grouper.by_key` for `text_key`."""
         grouper, parts, sources = self.grouper, self.records.parts, self.records.entries
         guarded = None if allow_shrink else self.previous
         newest, past, unread = self._by_id()
         if guarded:
             refuse_lost_rows(unread, guarded, parts, sources, self.recipe, self.salt, grouper)
-        usable = users_filters(self._by_thread(newest))
+        usable = run_filters(filters, self._by_thread(newest), self.records, grouper, self.funnel, workers)
         distinct = without_duplicates(
             usable, past, parts, self.history.text_files(), self.recipe.duplicates, grouper, self.funnel
         )

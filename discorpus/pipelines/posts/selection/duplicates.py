@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from discorpus.pipelines.posts.records import keys
-from discorpus.pipelines.posts.selection.frames import Frames, Grouper, Stored
+from discorpus.pipelines.posts import keys
 from discorpus.pipelines.posts.selection.funnel import Funnel
 from discorpus.pipelines.recipe import Duplicates
+from discorpus.pipelines.storage.grouping import Frames, Grouper, Stored
 from discorpus.pipelines.storage.parquet import read_parquet
 
 _ENTRY = np.dtype(

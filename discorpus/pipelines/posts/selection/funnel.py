@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 import pyarrow as pa
 
-from discorpus.pipelines.posts.selection.frames import FILE_ROWS
+from discorpus.pipelines.storage.grouping import FILE_ROWS
 from discorpus.pipelines.storage.parquet import read_parquet, write_parquet
 from discorpus.schemas.post import REASONS
 from discorpus.schemas.release.columns import RECORD_COLUMNS

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from discorpus.pipelines.posts.records import keys
+from discorpus.pipelines.posts import keys
 from discorpus.pipelines.posts.records.ids import is_made_up
-from discorpus.pipelines.posts.selection.frames import Frames, Grouper, addresses
 from discorpus.pipelines.recipe import Recipe
+from discorpus.pipelines.storage.grouping import Frames, Grouper, addresses
 from discorpus.pipelines.storage.parquet import read_parquet, read_rows
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.manifest import SourceEntry

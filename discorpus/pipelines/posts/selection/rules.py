@@ -5,7 +5,7 @@ from itertools import accumulate
 import numpy as np
 import polars as pl
 
-from discorpus.pipelines.posts.records.keys import key, published_subreddit
+from discorpus.pipelines.posts.keys import key, published_subreddit
 from discorpus.pipelines.recipe import Filters, Splits
 
 

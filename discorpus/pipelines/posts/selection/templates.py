@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from discorpus.pipelines.posts.selection.frames import Grouper, addresses
+from discorpus.pipelines.storage.grouping import Grouper, addresses
 from discorpus.pipelines.storage.parquet import read_parquet
 
 _MIN_REPEATS = 3

@@ -8,7 +8,7 @@ import polars as pl
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from discorpus.pipelines.posts.selection.frames import addresses
+from discorpus.pipelines.storage.grouping import addresses
 from discorpus.pipelines.storage.parquet import read_parquet
 
 _COLUMNS = ["_id_key", "_thread_key", "_parent_as_post_key", "_reason"]

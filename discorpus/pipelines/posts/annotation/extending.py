@@ -1,16 +1,24 @@
-"""A worker's job: run a user's annotator step on some parsed texts, into one new file of its cache."""
+"""Running a user's annotator on the parsed texts that its cache lacks."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import polars as pl
 import pyarrow as pa
 
 from discorpus.pipelines.extensions.loading import StepSpec, blaming, loaded_step
-from discorpus.pipelines.posts.annotation.files import Rows, read_cached, read_records, write_cached
+from discorpus.pipelines.orchestration.progress import progress_bar
+from discorpus.pipelines.posts.annotation.cache import look_up, rows_at
+from discorpus.pipelines.posts.annotation.worker import Rows, read_cached, read_records, write_cached
+from discorpus.pipelines.storage.grouping import Grouper, Stored
 from discorpus.schemas.annotation import Annotation
 from discorpus.schemas.release.columns import ANNOTATION_COLUMNS, extra_columns
 
-_TEXTS_AT_ONCE = 64
+if TYPE_CHECKING:
+    from discorpus.pipelines.orchestration.tasks import Workers
+
+_JOB_TEXTS, _TEXTS_AT_ONCE = 1000, 64
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,29 @@ class StepJob:
     cache: Path
     records: Rows
     annotations: Rows
+
+
+def fill_cache(
+    spec: StepSpec,
+    cache: Path,
+    posts: Stored,
+    parts: list[Path],
+    parsed: list[Path],
+    grouper: Grouper,
+    workers: "Workers",
+) -> int:
+    """Returns the number of texts that the step was given. `posts` point into `parts` and `parsed`."""
+    known = look_up(posts, sorted(cache.glob("*.parquet")), grouper, "step_at", {})
+    missing = grouper.store(frame.filter(pl.col("step_at").is_null()) for frame in known)
+    jobs = (
+        StepJob(spec, cache, rows_at(rows["at"], parts), rows_at(rows["annotation_at"], parsed))
+        for _, frame in grouper.by_file(missing)
+        for rows in frame.iter_slices(_JOB_TEXTS)
+    )
+    with progress_bar(spec.use, missing.count, "posts") as bar:
+        for _, done in workers.map("extend a batch", annotate_with_step, jobs):
+            bar.update(done)
+    return missing.count
 
 
 def annotate_with_step(job: StepJob) -> int:

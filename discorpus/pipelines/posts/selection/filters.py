@@ -8,7 +8,7 @@ variables, and is then run from the start over all the records, in one worker an
 import itertools
 import random
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,8 +18,8 @@ import polars as pl
 
 from discorpus.pipelines.extensions.loading import StepSpec, blaming, loaded_step, unload_step
 from discorpus.pipelines.orchestration.progress import progress_bar
-from discorpus.pipelines.posts.selection.frames import Frames, Grouper
 from discorpus.pipelines.posts.selection.funnel import Funnel
+from discorpus.pipelines.storage.grouping import Frames, Grouper
 from discorpus.pipelines.storage.parquet import open_parquet
 from discorpus.schemas.atomic import replacing
 
@@ -51,7 +51,7 @@ class FilterJob:
 
 
 def run_filters(
-    filters: Sequence[tuple[str, StepSpec]],
+    filters: Mapping[str, StepSpec],
     usable: Frames,
     records: "Records",
     grouper: Grouper,
@@ -67,7 +67,7 @@ def run_filters(
     for number, frame in grouper.by_file(usable):
         numbers.append(number)
         by_part.add(frame)
-    for name, spec in filters:
+    for name, spec in filters.items():
         # The old texts of deleted posts are there only to keep their reposts out.
         jobs = [
             FilterJob(

@@ -1,11 +1,16 @@
-"""The report of a release of any kind: its counts, what changed, and how it was made."""
+"""The card and the report of a release of any kind: its counts, what changed, and how it was made."""
 
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+from discorpus.pipelines.reports import browser
 from discorpus.pipelines.reports.page import bar_chart, details, figures, render_page, section, table
 from discorpus.pipelines.reports.page.blocks import Section
-from discorpus.pipelines.reports.release import browser
-from discorpus.pipelines.reports.release.connectives import connective_sections
-from discorpus.pipelines.reports.release.posts import post_sections
-from discorpus.pipelines.storage.history.diff import compare
+from discorpus.pipelines.storage.diff import compare
 from discorpus.pipelines.storage.shards import is_intact, unshared
 from discorpus.schemas.atomic import write_text
 from discorpus.schemas.release.manifest import SPLITS, Manifest
@@ -13,27 +18,58 @@ from discorpus.schemas.release.reader import Release
 
 REPORT_FILE = "report.html"
 
-_SECTIONS = {"posts": post_sections, "connectives": connective_sections}
+
+@dataclass(frozen=True)
+class ReleaseDocuments:
+    """What one kind of dataset adds to the documents that all releases have."""
+
+    card: Path
+    """A template that extends `release.md.jinja`."""
+    sections: Callable[[Release, Release | None], list[Section]]
+    """Of the report, given a release that has rows and the one before it."""
+
+    def __call__(self, release: Release, previous: Release | None) -> None:
+        write_text(release.path / "README.md", self._card(release))
+        write_text(release.path / REPORT_FILE, self._report(release, previous))
+
+    def _card(self, release: Release) -> str:
+        """Its header tells Hugging Face `datasets` about the splits."""
+        environment = jinja2.Environment(
+            loader=jinja2.FileSystemLoader([self.card.parent, Path(__file__).parent]),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            keep_trailing_newline=True,
+        )
+        environment.filters["number"] = "{:,}".format
+        environment.filters["code"] = _code
+        environment.filters["json"] = lambda value: json.dumps(value, indent=2, default=str)
+        manifest = release.manifest
+        return environment.get_template(self.card.name).render(
+            manifest=manifest,
+            splits={split: manifest.rows(split) for split in SPLITS if release.files(split)},
+            columns=release.schema.names,
+        )
+
+    def _report(self, release: Release, previous: Release | None) -> str:
+        manifest = release.manifest
+        # Building again is how a damaged release is mended, so one must not stop the report.
+        if previous and not all(is_intact(previous.path, shard) for shard in unshared(previous, release)):
+            previous = None
+        return render_page(
+            f"{manifest.kind.capitalize()}, release {manifest.name}",
+            _funnel(manifest),
+            *(self.sections(release, previous) if manifest.rows() else ()),
+            _change(release, previous),
+            _origin(manifest),
+            subtitle=f"Built with discorpus on {manifest.created[:10]}.",
+            style=browser.STYLE,
+            script=browser.SCRIPT,
+        )
 
 
-def write_report(release: Release, previous: Release | None) -> None:
-    """Write the report into a release that is being staged."""
-    manifest = release.manifest
-    # Building again is how a damaged release is mended, so one must not stop the report.
-    if previous and not all(is_intact(previous.path, shard) for shard in unshared(previous, release)):
-        previous = None
-    has_rows = manifest.kind in _SECTIONS and manifest.rows()
-    page = render_page(
-        f"{manifest.kind.capitalize()}, release {manifest.name}",
-        _funnel(manifest),
-        *(_SECTIONS[manifest.kind](release, previous) if has_rows else ()),
-        _change(release, previous),
-        _origin(manifest),
-        subtitle=f"Built with discorpus on {manifest.created[:10]}.",
-        style=browser.STYLE,
-        script=browser.SCRIPT,
-    )
-    write_text(release.path / REPORT_FILE, page)
+def _code(name: str) -> str:
+    """A user's file or column name as a code span that cannot break out of a table's cell."""
+    return "`" + " ".join(name.replace("`", "'").replace("|", "\\|").split()) + "`"
 
 
 def _funnel(manifest: Manifest) -> Section:

@@ -1,26 +1,15 @@
-"""The steps that a recipe names, and their places in a build."""
+"""The steps that a recipe names, loaded and checked."""
 
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-import polars as pl
 from pydantic import ValidationError
 
-from discorpus.pipelines.extensions.annotators import StepJob, annotate_with_step
+from discorpus.pipelines.extensions import AnnotatorStep, FilterStep, SourceStep
 from discorpus.pipelines.extensions.loading import StepSpec, find_step
 from discorpus.pipelines.extensions.sources import step_sources
-from discorpus.pipelines.extensions.steps import AnnotatorStep, FilterStep, SourceStep
-from discorpus.pipelines.orchestration.progress import progress_bar
-from discorpus.pipelines.orchestration.tasks import Workers
-from discorpus.pipelines.posts.annotation.cache import AnnotationCache, look_up, rows_at
-from discorpus.pipelines.posts.selection.frames import Frames, Grouper
-from discorpus.pipelines.posts.shards.writing import ColumnStore
 from discorpus.pipelines.recipe import Columns, Recipe
 from discorpus.pipelines.sources import Source
 from discorpus.schemas.errors import DiscorpusError
-
-_JOB_TEXTS = 1000
 
 
 class Extensions:
@@ -33,7 +22,7 @@ class Extensions:
         self.columns = dict(self.kept)
         """Those and the annotators' columns."""
         self.described: dict[str, dict[str, Any]] = {}
-        """Each step by its import path, for the manifest. Annotators add their counts."""
+        """Each step by its import path, for the manifest."""
         for position, entry in enumerate(recipe.extensions, 1):
             spec, step = find_step(entry.use, entry.folder.expanduser().resolve(), entry.settings)
             name = f"{entry.use} ({position})" if entry.use in self.described else entry.use
@@ -67,35 +56,3 @@ class Extensions:
             if name in self.columns and not (is_source and self.kept.get(name) == kind):
                 raise DiscorpusError(f"{spec.use} declares '{name}', which is already a column. Rename it.")
         self.columns |= columns
-
-    def annotate(
-        self, posts: Frames, parts: list[Path], cache: AnnotationCache, grouper: Grouper, workers: Workers
-    ) -> tuple[Frames, list[ColumnStore]]:
-        """Fill each annotator's cache, and give the posts their addresses in it."""
-        stores = []
-        for number, (name, spec) in enumerate(self.annotators.items()):
-            # Inside the parser's cache, since the results depend on its trees, and `forget` looks there.
-            posts, folder, address = grouper.store(posts), cache.folder / spec.fingerprint, f"step{number}_at"
-            known = look_up(posts, sorted(folder.glob("*.parquet")), grouper, address, {})
-            missing = grouper.store(frame.filter(pl.col(address).is_null()) for frame in known)
-            texts = sum(map(len, missing))
-            with progress_bar(name, texts, "posts") as bar:
-                jobs = _jobs(spec, folder, grouper.by_file(missing), parts, cache.files())
-                for _, done in workers.map("extend", annotate_with_step, jobs):
-                    bar.update(done)
-            self.described[name] |= {"annotated": texts, "reused": sum(map(len, posts)) - texts}
-            stores.append(ColumnStore(address, sorted(folder.glob("*.parquet")), list(spec.columns)))
-            posts = look_up(posts, stores[-1].files, grouper, address, {})
-        return posts, stores
-
-
-def _jobs(
-    spec: StepSpec,
-    folder: Path,
-    frames: Iterator[tuple[int, pl.DataFrame]],
-    parts: list[Path],
-    parsed: list[Path],
-) -> Iterator[StepJob]:
-    for _, frame in frames:
-        for rows in frame.iter_slices(_JOB_TEXTS):
-            yield StepJob(spec, folder, rows_at(rows["at"], parts), rows_at(rows["annotation_at"], parsed))

@@ -1,13 +1,15 @@
-"""What the report says about connective examples."""
+"""The card and the report of a dataset of connective examples."""
 
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 from markupsafe import Markup
 
+from discorpus.pipelines.reports.browser import Card, render_browser
 from discorpus.pipelines.reports.page import bar_chart, heat_table, section
 from discorpus.pipelines.reports.page.blocks import Section
-from discorpus.pipelines.reports.release.browser import Card, render_browser
+from discorpus.pipelines.reports.release import ReleaseDocuments
 from discorpus.schemas.release.reader import Release
 
 _CONNECTIVES, _EXAMPLES = 25, 600
@@ -76,3 +78,6 @@ def _marked(row: dict[str, Any]) -> Markup:
     """An implicit relation has a caret where a connective could stand."""
     target, start, end = row["target"], row["slot_start"], row["slot_end"]
     return Markup("{}<mark>{}</mark>{}").format(target[:start], target[start:end] or "^", target[end:])
+
+
+DOCUMENTS = ReleaseDocuments(Path(__file__).with_name("card.md.jinja"), connective_sections)

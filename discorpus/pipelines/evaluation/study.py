@@ -1,13 +1,21 @@
 """What a recipe asks of one release: its models and their scores. A finished run is never repeated."""
 
 import sys
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from discorpus.annotators.hardware import best_device
-from discorpus.pipelines.evaluation.api import GeneratorEvaluation, Texts, file_texts, report, run_texts
+from discorpus.pipelines.evaluation.api import (
+    SCORES_FILE,
+    GeneratorEvaluation,
+    Texts,
+    file_texts,
+    report,
+    run_texts,
+)
+from discorpus.pipelines.orchestration.tasks import step
 from discorpus.pipelines.recipe import Recipe
 from discorpus.schemas.release.reader import Release, open_release
 from discorpus.trainers.evaluation.order_head import train_order_head
@@ -17,12 +25,30 @@ from discorpus.trainers.generator.data.examples import check_columns
 from discorpus.trainers.generator.settings import Columns, GeneratorSettings, Parts, Sampling
 from discorpus.trainers.generator.training import train_generator
 from discorpus.trainers.harness.runs import Run
-from discorpus.trainers.held_out import HeldOut
+from discorpus.trainers.held_out import HeldOut, seen_posts
 from discorpus.trainers.tree_predictor.settings import PredictorSettings
 from discorpus.trainers.tree_predictor.training import train_tree_predictor
 
 
-class Study:
+@dataclass(frozen=True)
+class RunResult:
+    release: Path
+    runs: dict[str, Path]
+    evaluation: GeneratorEvaluation
+
+    def __str__(self) -> str:
+        runs = [f"Model ({name}): {folder}" for name, folder in self.runs.items()]
+        scores, report = self.evaluation.folder / SCORES_FILE, self.evaluation.report
+        return "\n".join([f"Release: {self.release}", *runs, f"Scores: {scores}", f"Report: {report}"])
+
+
+def plan_study(recipe: Recipe, ablations: bool) -> Callable[[Release], RunResult]:
+    if recipe.base:
+        open_release(recipe.base.dataset, "posts")  # A slip here should not wait for the build.
+    return lambda release: GeneratorStudy(recipe, release).run(ablations)
+
+
+class GeneratorStudy:
     """Creating one checks all that can be checked before hours of training."""
 
     def __init__(self, recipe: Recipe, release: Release) -> None:
@@ -38,6 +64,22 @@ class Study:
     def settings(self) -> GeneratorSettings:
         training = self.recipe.training
         return GeneratorSettings().given(training.model_dump(exclude_unset=True) | training.parts)
+
+    def run(self, ablations: bool) -> RunResult:
+        models = self.ablations() if ablations else {"generator": self.settings.parts}
+        runs = {name: step("train", self.train, parts) for name, parts in models.items()}
+        evaluation = self.evaluate(runs, "Ablations" if ablations else "Evaluation")
+        return RunResult(self.release.path, {name: run.folder for name, run in runs.items()}, evaluation)
+
+    def evaluate(self, runs: dict[str, Run], title: str) -> GeneratorEvaluation:
+        evaluation = self.recipe.evaluation
+        seen = seen_posts(runs.values(), self.release, evaluation.split)
+        texts = [
+            step("write", self.write, name, run, trees, seen)
+            for name, run in runs.items()
+            for trees in evaluation.trees
+        ]
+        return step("score", self.score, texts, title)
 
     def ablations(self) -> dict[str, Parts]:
         """The whole model, then with one more part off each time."""

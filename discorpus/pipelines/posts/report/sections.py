@@ -6,16 +6,16 @@ from collections.abc import Sequence
 
 import msgspec
 
-from discorpus.pipelines.reports.page import bar_chart, figures, section
-from discorpus.pipelines.reports.page.blocks import Section
-from discorpus.pipelines.reports.release.samples import post_browser
-from discorpus.pipelines.reports.release.statistics import (
+from discorpus.pipelines.posts.report.samples import post_browser
+from discorpus.pipelines.posts.report.statistics import (
     BEST_OF_POST,
     SHOWN_PHRASES,
     STATISTICS_FILE,
     Statistics,
     gather_statistics,
 )
+from discorpus.pipelines.reports.page import bar_chart, figures, section
+from discorpus.pipelines.reports.page.blocks import Section
 from discorpus.schemas.atomic import write_text
 from discorpus.schemas.release.manifest import SPLITS
 from discorpus.schemas.release.reader import Release

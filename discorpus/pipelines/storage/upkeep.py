@@ -1,17 +1,23 @@
-"""Listing, verifying, rolling back and pruning releases."""
+"""Listing, comparing, verifying, rolling back and pruning releases."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from discorpus.pipelines.storage.history.runs import runs_on
+from discorpus.pipelines.storage.diff import Difference, compare
+from discorpus.pipelines.storage.runs import runs_on
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import checksum
-from discorpus.schemas.release.manifest import SPLITS
-from discorpus.schemas.release.reader import Release
+from discorpus.schemas.release.manifest import MANIFEST_FILE, SPLITS
+from discorpus.schemas.release.reader import Release, open_release
+
+Folder = str | os.PathLike[str]
 
 
-def list_releases(workspace: Workspace) -> list[dict[str, Any]]:
+def list_releases(folder: Folder) -> list[dict[str, Any]]:
+    workspace = Workspace.existing(folder)
     latest = workspace.latest_name()
     manifests = [workspace.release(name).manifest for name in workspace.names()]
     return [
@@ -26,6 +32,32 @@ def list_releases(workspace: Workspace) -> list[dict[str, Any]]:
         }
         for manifest in manifests
     ]
+
+
+def diff_releases(folder: Folder, old: str | None = None, new: str = "latest") -> Difference:
+    """By default, `old` is the release that `new` followed."""
+    workspace = Workspace.existing(folder)
+    later = workspace.release(new)
+    if (old := old or later.manifest.previous) is None:
+        raise DiscorpusError(f"Release {later.name} followed no other. Name two releases to compare.")
+    return compare(workspace.release(old), later)
+
+
+def verify_releases(folder: Folder, name: str | None = None) -> list[Release]:
+    """Check one release or all against their manifests, and return them. Damage is an error."""
+    if (Path(folder) / MANIFEST_FILE).exists():  # A release on its own, such as a downloaded one.
+        checked = [open_release(Path(folder))]
+    else:
+        workspace = Workspace.existing(folder)
+        checked = [workspace.release(each) for each in ([name] if name else workspace.names())]
+        if not name:
+            workspace.release("latest")  # It must lead somewhere.
+    if damage := list(find_damage(checked)):
+        remedy = (
+            "Restore these files or roll back. In the latest release, you can delete them and build again."
+        )
+        raise DiscorpusError("\n  ".join(["The dataset is damaged:", *damage]) + f"\n{remedy}")
+    return checked
 
 
 def find_damage(releases: list[Release]) -> Iterator[str]:
@@ -48,9 +80,9 @@ def find_damage(releases: list[Release]) -> Iterator[str]:
             yield f"the counts in {release.path}/manifest.json do not add up"
 
 
-def roll_back(workspace: Workspace, name: str | None = None) -> Release:
+def roll_back(folder: Folder, name: str | None = None) -> Release:
     """Point `latest` at a release: by default, the one before it. Later releases are kept."""
-    with workspace.locked():
+    with Workspace.existing(folder).locked() as workspace:
         target = workspace.release(name or _before_latest(workspace))
         if damage := next(find_damage([target]), None):
             raise DiscorpusError(f"Release {target.name} is damaged: {damage}. Choose another.")
@@ -58,9 +90,11 @@ def roll_back(workspace: Workspace, name: str | None = None) -> Release:
         return target
 
 
-def prune(workspace: Workspace, keep: int, even_trained_on: bool = False) -> tuple[list[str], list[str]]:
+def prune(folder: Folder, keep: int = 3, even_trained_on: bool = False) -> tuple[list[str], list[str]]:
     """Remove all but the newest `keep` releases and `latest`. Returns those removed, and those runs need."""
-    with workspace.locked():
+    if keep < 1:
+        raise DiscorpusError("Keep at least one release.")
+    with Workspace.existing(folder).locked() as workspace:
         old = [name for name in workspace.names()[:-keep] if name != workspace.latest_name()]
         spared = [name for name in old if not even_trained_on and _is_trained_on(workspace, name)]
         removed = [name for name in old if name not in spared]

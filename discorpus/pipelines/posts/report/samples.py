@@ -6,7 +6,7 @@ from random import Random
 import polars as pl
 from markupsafe import Markup
 
-from discorpus.pipelines.reports.release.browser import Card, render_browser
+from discorpus.pipelines.reports.browser import Card, render_browser
 from discorpus.pipelines.storage.parquet import open_parquet
 from discorpus.schemas.formats.svg import write_svg
 from discorpus.schemas.post import Post

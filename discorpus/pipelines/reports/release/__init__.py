@@ -1,1 +1,0 @@
-"""`report.html`, which every release holds."""

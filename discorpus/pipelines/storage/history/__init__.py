@@ -1,1 +1,0 @@
-"""Looking at, checking and tidying the releases of a dataset."""
