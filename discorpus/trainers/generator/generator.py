@@ -68,7 +68,9 @@ class Generator:
         self.layout = Layout(vocabulary, self.parts, self.limits)
         self.trees = CountTable()
         """`trees.sample(edus, relations)` draws a tree like those of the training corpus."""
-        self.connectives = ConnectiveTable()
+        self.connectives = ConnectiveTable().with_shipped()
+        self.learnt_labels: set[str] = set()
+        """The fine labels that the model itself follows. The search follows any."""
         self._parser_name = parser
 
     @classmethod
@@ -80,7 +82,11 @@ class Generator:
         folder, device = Run.find(run, "generator").folder, choose_device(device)
         half = half_precision(torch.device(device).type) if is_half(folder) else None
         generator = cls(*load_network(folder, half or torch.float32), device, parser)
-        generator.trees, generator.connectives = CountTable.load(folder), ConnectiveTable.load(folder)
+        generator.trees = CountTable.load(folder)
+        own = ConnectiveTable.load(folder)
+        generator.connectives = own.with_shipped()
+        if generator.parts.fine_labels:
+            generator.learnt_labels = {key.partition(":")[0] for key in own.labels}
         return generator
 
     @cached_property
@@ -103,8 +109,15 @@ class Generator:
             plans = [
                 replace(plan, tree=tree) for tree in self._draw_trees(request, plan, count, seed, predictor)
             ]
-        self._name_what_is_lost(request, plans[:1])
-        return [_with_connectives_placed(each) for each in plans]
+        _name_lost_labels(request, plans[:1])
+        return list(map(self._with_connectives_placed, plans))
+
+    def _with_connectives_placed(self, plan: Plan) -> Plan:
+        placed = (
+            Phrase(text, self.connectives.place_of(text, plan.tree) if edu is None else edu)
+            for text, edu in plan.connectives
+        )
+        return replace(plan, connectives=tuple(placed))
 
     def _draw_trees(
         self, request: Request, plan: Plan, count: int, seed: int | None, predictor: str | Path | None
@@ -120,23 +133,6 @@ class Generator:
             trees += source.predict([plan.title] * lacking, [least] * lacking, request.relations, seed)
         labels, chance = list(filter(None, map(fine_label, request.relations))), random.Random(seed)
         return [self.connectives.with_labels(tree, labels, chance) for tree in trees]
-
-    def _name_what_is_lost(self, request: Request, plans: Sequence[Plan]) -> None:
-        """Say so when a relation is asked for by a finer name than the model can follow."""
-        planned = {node.label for plan in plans for node in plan.tree}
-        for name in dict.fromkeys(request.relation_names()):
-            label, relation = fine_label(name), relation_class(name)
-            if spelling(name) == spelling(relation):
-                continue
-            if not label:
-                reason = "it is none of GUM's fine labels"
-            elif label not in planned:
-                reason = f"{label} cannot have that nuclearity"
-            elif not (self.parts.fine_labels and self.connectives.knows(label)):
-                reason = f"it was not trained on texts with the label {label}"
-            else:
-                continue
-            print(f"The model takes {name} as {relation}, because {reason}.", file=sys.stderr)
 
     def _least_edus(self, plan: Plan) -> int:
         check_text(plan.prefix, "The prefix")
@@ -226,7 +222,11 @@ class Generator:
                 raise DiscorpusError(f"Plan {number}: {error}" if len(plans) > 1 else str(error)) from None
 
 
-def _with_connectives_placed(plan: Plan) -> Plan:
-    """One that has no place opens the second half of the tree."""
-    placed = [Phrase(text, plan.tree[0].split + 1 if edu is None else edu) for text, edu in plan.connectives]
-    return replace(plan, connectives=tuple(placed))
+def _name_lost_labels(request: Request, plans: Sequence[Plan]) -> None:
+    """Say so when a relation is asked for by a finer name than a plan can hold."""
+    planned = {node.label for plan in plans for node in plan.tree}
+    for name in dict.fromkeys(request.relation_names()):
+        label, relation = fine_label(name), relation_class(name)
+        if spelling(name) != spelling(relation) and not (label and label in planned):
+            reason = f"{label} cannot have that nuclearity" if label else "it is none of GUM's fine labels"
+            print(f"{name} is taken as {relation}, because {reason}.", file=sys.stderr)

@@ -93,14 +93,27 @@ def test_connectives_are_counted_for_classes_and_fine_labels():
     assert "in spite of how" not in table.for_edu(concession, 0)
     assert "in" in table.for_edu(concession, 1) and "instead" not in table.for_edu(concession, 1)
     assert {"in", "instead"} <= table.for_edu(contrast, 1).keys()
-    assert table.knows("adversative-concession") and not table.knows("causal-result")
+    assert table.labels == {"adversative-concession:NS": 4, "adversative-antithesis:NS": 4}
+
+
+@pytest.mark.parametrize(
+    ("tree", "connective", "edu"),
+    [
+        ("(Concession:SN _ _)", "although", 0),
+        ("(Concession:NS _ _)", "even though", 1),
+        ("(Joint:NN _ (Cause:NS _ _))", "because", 2),
+        ("(Joint:NN (? _ _) _)", "zanzibar", 2),
+    ],
+)
+def test_a_connective_without_a_place_finds_its_relation(tree, connective, edu):
+    assert ConnectiveTable().with_shipped().place_of(connective, read_brackets(tree)) == edu
 
 
 def test_a_fine_label_is_planned_and_never_lost_in_silence(toy_run, capsys):
     generator = Generator.load(toy_run.folder)
     (plan,) = generator.plans(Request(edus=2, relations=["Concession"]), seed=0)
     assert (plan.tree[0].label, plan.tree[0].nuclearity != "NN") == ("adversative-concession", True)
-    assert "takes Concession as Contrast" in capsys.readouterr().err
-    generator.connectives.labels["adversative-concession:SN"] = 9
-    generator.plans(Request(tree="(Concession:SN _ (Cause _ _))"))
     assert not capsys.readouterr().err
+    generator.plans(Request(tree="(Consequence _ (Concession:NN _ (Cause _ _)))"))
+    taken = re.findall(r"(\w+) is taken as (\w+)", capsys.readouterr().err)
+    assert taken == [("Consequence", "Cause"), ("Concession", "Contrast")]

@@ -81,6 +81,13 @@ def generate(
 
     generator = Generator.load(run.folder, device, parser)
     plans = generator.plans(request, samples, sampling.seed, predictor)
+    asked = {node.label for plan in plans for node in plan.tree if node.label}
+    if not sampling.search and (unknown := sorted(asked - generator.learnt_labels)):
+        print(
+            f"The model was not trained with {', '.join(unknown)}, so without the search it follows only "
+            "the class.",
+            file=sys.stderr,
+        )
     for number, output in enumerate(generator.generate(plans, sampling)):
         if output_format == "json":
             print(json.dumps(output.to_dict() | {"seed": sampling.seed}))

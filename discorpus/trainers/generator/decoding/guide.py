@@ -7,6 +7,7 @@ asked how likely it finds the planned EDU boundaries, splits and labels, and a s
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -110,11 +111,10 @@ def _fine_labels(parser: Parser, attempts: Sequence[Attempt]) -> list[float]:
 
 def _phrases(attempt: Attempt) -> float:
     """Half of the reward is for a phrase, and half for its being in its EDU."""
-    text, bounds = attempt.text, [*attempt.starts, len(attempt.text)]
-    found = 0
+    text, found = attempt.text, 0
+    edus = dict(enumerate(text[start:end] for start, end in pairwise([*attempt.starts, len(text)])))
     for phrase, edu in attempt.plan.keyphrases:
-        is_reached = edu is not None and edu < len(attempt.starts)
-        place = text[bounds[edu] : bounds[edu + 1]] if is_reached else text if edu is None else ""
+        place = text if edu is None else edus.get(edu, "")
         found += sum(phrase.strip().lower() in each.lower() for each in (text, place))
     return KEYPHRASE_REWARD * found / 2
 

@@ -122,8 +122,8 @@ class Search:
             at, starts = len(each.states), each.starts[1 : len(each.plan.tree) + 1]
             edu, opens = (bisect_right(starts, at), at in starts) if self.network.parts.tree else (0, False)
             steps.append((each.row, at, each.tokens[at], edu, opens))
-        rows, position, token, edu, opens = self._tensor(steps).unbind(1)
-        states = stepper.step_rows(rows, position, max(step[1] for step in steps), token, edu, opens)
+        rows, position, *inputs = self._tensor(steps).unbind(1)
+        states = stepper.step_rows(rows, position, max(step[1] for step in steps), *inputs)
         for each, state in zip(tries, states, strict=True):
             each.states.append(state.clone())  # A view would keep the whole batch's alive.
 
@@ -264,11 +264,10 @@ def _branches(parents: Sequence[Try], rows: Sequence[int], opening: bool) -> lis
     branches = []
     for number, row in enumerate(rows):
         parent = parents[number % len(parents)]
-        lists = {name: list(getattr(parent, name)) for name in ("tokens", "starts", "states")}
-        draws = number < WITH_CONNECTIVE * len(rows)
-        branches.append(
-            replace(parent, row=row, opening=opening, may_draw_connective=draws, paused=False, **lists)
-        )
+        branch = replace(parent, tokens=[*parent.tokens], starts=[*parent.starts], states=[*parent.states])
+        branch.row, branch.opening, branch.paused = row, opening, False
+        branch.may_draw_connective = number < WITH_CONNECTIVE * len(rows)
+        branches.append(branch)
     return branches
 
 

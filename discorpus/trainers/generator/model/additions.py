@@ -35,7 +35,7 @@ class Heading(nn.Module):
 
     def __init__(self, tokens: nn.Embedding, positions: nn.Embedding | None, length: int, own_table: bool):
         super().__init__()
-        self.tokens = self.shift = None
+        self.tokens = None
         if own_table:
             with torch.no_grad():  # Looked up, not copied, since some models scale their embeddings.
                 self.tokens = copied_table(tokens(torch.arange(tokens.num_embeddings)))

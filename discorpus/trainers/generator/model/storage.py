@@ -46,7 +46,8 @@ def new_network(
             or limits.title_tokens != earlier.limits.title_tokens
         ):
             raise DiscorpusError(f"To go on from {model}, keep its path_steps and title_tokens limits.")
-        network = Network(earlier.language_model.to(dtype), parts, limits)
+        earlier.language_model.get_output_embeddings().to(dtype)  # As a language model would have it.
+        network = Network(earlier.language_model, parts, limits)
         network.additions.load_state_dict(earlier.additions.state_dict(), strict=False)
     else:
         language_model, tokenizer = pretrained_model(model, partial(_language_model, dtype=dtype), WANTED)

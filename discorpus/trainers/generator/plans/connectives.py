@@ -1,10 +1,14 @@
-"""The words that open an EDU to signal its relation, counted in the training corpus."""
+"""The words that open an EDU to signal its relation, counted in the training corpus and in GUM.
+
+`connectives.json`, beside this file, has the counts of GUM's train split (Zeldes 2017; its labels are
+CC BY 4.0). `scripts/count_connectives.py` makes it.
+"""
 
 import random
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -16,7 +20,8 @@ from discorpus.trainers.harness.runs import read_json, write_json
 
 FORMAT_VERSION = 1
 CONNECTIVES_FILE = "connectives.json"
-LEAST_USES, MOST_CONNECTIVES = 3, 30
+SHIPPED = Path(__file__).parent
+LEAST_POSTS, MOST_CONNECTIVES = 3, 30
 LEAST_PRECISION = 0.2
 """Of the EDUs that open with some words, the share that must have the relation for the words to signal it."""
 _WORD = r"[^\W\d_]+(?:['’]\w+)?(?=[ ,]|$)"
@@ -36,6 +41,7 @@ class ConnectiveTable:
     def count(cls, posts: Iterable[Discourse]) -> Self:
         uses: Counter[str] = Counter()
         signals: dict[str, Counter[str]] = defaultdict(Counter)
+        posts_with: Counter[tuple[str, str]] = Counter()
         labels: Counter[str] = Counter()
         for post in posts:
             openings = _openings(post)
@@ -49,6 +55,10 @@ class ConnectiveTable:
             )
             for key, edu in signalled:
                 signals[key].update(openings[edu])
+            posts_with.update({(key, words) for key, edu in signalled for words in openings[edu]})
+        for (key, words), count in posts_with.items():
+            if count < LEAST_POSTS:  # One writer's habit, or a name.
+                del signals[key][words]
         weights = {key: _weights(counts, uses) for key, counts in sorted(signals.items())}
         return cls({key: each for key, each in weights.items() if each}, dict(labels))
 
@@ -63,8 +73,26 @@ class ConnectiveTable:
                         found |= next((self.weights[key] for key in keys if key in self.weights), {})
         return found
 
-    def knows(self, label: str) -> bool:
-        return any(f"{label}:{nuclearity}" in self.labels for nuclearity in NUCLEARITIES)
+    def place_of(self, connective: str, tree: Sequence[Node]) -> int:
+        """The EDU whose relation the connective signals best or, failing that, the tree's second half."""
+        words = connective.lower().split()
+        forms = " ".join(words), *words[:1]
+        weights = {
+            edu: sum(
+                weight for opening, weight in self.for_edu(tree, edu).items() if opening.lower() in forms
+            )
+            for edu in (tree[0].split + 1, *range(len(tree) + 1))
+        }
+        return max(weights, key=weights.__getitem__)
+
+    def with_shipped(self) -> Self:
+        """GUM's connectives fill in for a small corpus, and for one without fine labels."""
+        shipped = self.load(SHIPPED)
+        weights = {
+            key: shipped.weights.get(key, {}) | self.weights.get(key, {})
+            for key in shipped.weights | self.weights
+        }
+        return replace(self, weights=weights, labels=shipped.labels | self.labels)
 
     def with_labels(
         self, tree: Sequence[Node], labels: Iterable[str], chance: random.Random
@@ -114,7 +142,7 @@ def _weights(counts: Counter[str], uses: Counter[str]) -> dict[str, float]:
     precise = {
         words: precision
         for words, count in counts.most_common()
-        if count >= LEAST_USES and (precision := count / (uses[words] + 1)) >= LEAST_PRECISION
+        if (precision := count / (uses[words] + 1)) >= LEAST_PRECISION
     }
     weights = {}
     for words, precision in precise.items():

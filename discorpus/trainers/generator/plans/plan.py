@@ -121,11 +121,8 @@ def check_plan(plan: Plan, most_edus: int, first_edu: int = 1) -> None:
 
 def _check_tree(tree: Sequence[Node]) -> None:
     for number, node in enumerate(tree):
-        for label, known in zip(
-            (node.relation, node.nuclearity, node.label),
-            (RELATION_NUMBERS, NUCLEARITY_NUMBERS, FINE_LABEL_NUMBERS),
-            strict=True,
-        ):
+        tables: list[dict[Any, int]] = [RELATION_NUMBERS, NUCLEARITY_NUMBERS, FINE_LABEL_NUMBERS]
+        for label, known in zip((node.relation, node.nuclearity, node.label), tables, strict=True):
             if label not in known:
                 raise DiscorpusError(
                     f"Node {number} of the tree has the label {label!r}. "

@@ -36,7 +36,7 @@ class Request:
     claim: str = ""
     prefix: str = ""
     connectives: Sequence[str | Phrase] = ()
-    """`because@2` opens the second EDU. One without a place opens the second half of the tree."""
+    """`because@2` opens the second EDU. One without a place goes where it suits the tree's relations."""
 
     def __post_init__(self) -> None:
         if any(isinstance(each, str) for each in (self.relations, self.keyphrases, self.connectives)):
