@@ -17,8 +17,9 @@ from pathlib import Path
 
 from xopen import xopen, zstd
 
-from discorpus.annotators.cleaning import clean, is_bot, is_empty, is_foreign, is_removed
+from discorpus.annotators.cleaning import judge
 from discorpus.pipelines.sources import ReadOptions, Record, find_sources
+from discorpus.schemas.cleaning import Cleaning
 
 WANTED = "sub7"
 
@@ -51,12 +52,11 @@ def plain_loop(dump: Path) -> int:
 def clean_all(dump: Path) -> int:
     """Read, judge and clean every record, and return the words that an annotator would get."""
     (source,) = find_sources([dump], dump.parent)
-    words = 0
+    words, settings = 0, Cleaning()
     for item in source.read(ReadOptions()):
-        if isinstance(item, Record) and not is_removed(item.text) and not is_bot(item.author, item.text):
-            text = clean(item.text)
-            if not is_empty(text) and not is_foreign(text):
-                words += len(text.split())
+        if isinstance(item, Record):
+            verdict = judge(item.text, settings, author=item.author)
+            words += len(verdict.text.split()) if verdict.text and not verdict.reason else 0
     return words
 
 
@@ -71,7 +71,7 @@ def measure(dump: Path, records: int, folder: Path) -> dict[str, object]:
         "selecting_records_a_second": round(records / selecting),
         "selecting_times_plain_loop": round(seconds(lambda: plain_loop(large)) / selecting, 1),
         "reading_records_a_second": round(
-            records / seconds(lambda: deque(source.read(ReadOptions()), maxlen=0))
+            records / seconds(lambda: deque(source.read(ReadOptions(describe=True)), maxlen=0))
         ),
         "cleaning_words_a_second": round(clean_all(dump) / seconds(lambda: clean_all(dump))),
     }

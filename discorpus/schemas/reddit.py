@@ -1,6 +1,7 @@
 """How Reddit's things are named: in links, in recipes and in the columns of people's files."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 FIELDS = (
@@ -50,6 +51,7 @@ def read_link(text: str) -> Link | None:
     )
 
 
+@lru_cache(maxsize=4096)
 def fold(column: str) -> str:
     """One spelling for `created_utc`, `Created (UTC)`, `createdUtc` and pandas' `data.created_utc`."""
     return _SEPARATORS.sub("", column).lower()

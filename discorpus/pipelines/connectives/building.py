@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from discorpus.annotators.connectives.articles import Article, find_articles
+from discorpus.annotators.connectives.articles import Article, find_articles, same_text
 from discorpus.annotators.connectives.lengths import LengthLimit
 from discorpus.annotators.connectives.reconstruction import VERSION, Dropped, reconstruct
 from discorpus.annotators.connectives.splitting import split_as_paper, split_by_hash
@@ -108,9 +108,10 @@ def reconstruct_all(build: TreebankBuild) -> tuple[list[Example], list[Dropped]]
 
 def split(build: TreebankBuild, examples: list[Example]) -> Sequence[list[Example]]:
     train, validation, test = (share / sum(build.settings.shares) for share in build.settings.shares)
+    texts = same_text(build.articles)
     if build.settings.split == "paper":
-        return split_as_paper(examples, (train, validation, test))
-    return split_by_hash(examples, (train, validation, test), build.settings.seed)
+        return split_as_paper(examples, (train, validation, test), texts)
+    return split_by_hash(examples, (train, validation, test), build.settings.seed, texts)
 
 
 def write_and_publish(

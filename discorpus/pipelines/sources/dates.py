@@ -11,6 +11,7 @@ from discorpus.pipelines.sources.values import is_missing
 
 _YEAR_5000 = 10**11
 _SPREADSHEET_DAYS = range(36_526, 73_051)  # 2000 to 2099
+_DAYS_TO_1970 = 25_569
 _SECONDS = re.compile(r"-?\d{1,19}(?:\.\d+)?|\d\.\d+e\+\d\d|\d\.\d{9,}E\+\d\d")  # 1.68E+09 is rounded
 _GROUPED = re.compile(r"(\d(?:[,.'’\s]\d{3}){3,4}|\d{10})(?:[.,]\d{1,2})?")
 _YEAR_LAST = re.compile(r"(?:[A-Za-z]{3,9},? )?(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d),?(.*)")
@@ -38,8 +39,8 @@ class Dates:
 
     def to_time(self, value: object) -> int | None:
         """Seconds since 1970. A date is in UTC unless it says otherwise."""
-        if type(value) is int and 0 <= value < _YEAR_5000:
-            return value
+        if type(value) is int and -1 <= value < _YEAR_5000:
+            return None if value == -1 else value
         if isinstance(value, str) and len(digits := value.removesuffix(".0")) == 10 and digits.isdecimal():
             return int(digits)
         if is_missing(value):
@@ -58,9 +59,11 @@ class Dates:
 
     def _parse(self, text: str) -> int | datetime:
         if _SECONDS.fullmatch(text) and not (len(text) == 8 and text.startswith("20")):
-            if (seconds := int(Decimal(text))) in _SPREADSHEET_DAYS:
-                raise ValueError(f"looks like a spreadsheet's day number; {_REMEDY}")
-            return seconds
+            number = Decimal(text)
+            # Nothing was posted in the first day of 1970, so these are a spreadsheet's days since 1900.
+            return (
+                round((number - _DAYS_TO_1970) * 86_400) if int(number) in _SPREADSHEET_DAYS else int(number)
+            )
         if grouped := _GROUPED.fullmatch(text):
             return int(re.sub(r"\D", "", grouped[1]))
         if numeric := _YEAR_LAST.fullmatch(text):

@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from discorpus.pipelines.sources.understood import Understood
 from discorpus.schemas.errors import DiscorpusError
 
 
@@ -55,6 +54,16 @@ class Skipped(msgspec.Struct):
     """A number of records from subreddits that were not asked for."""
 
     count: int
+
+
+class Understood(msgspec.Struct):
+    """One layout that a source has. It holds no record's text or names, so it can be stored and printed."""
+
+    columns: dict[str, str]
+    """Field -> where it came from. Empty for the layouts of a source past the first few."""
+    records: int = 0
+    lacking: dict[str, int] = {}
+    """Field -> how many of the records do not have it."""
 
 
 Item = Record | Malformed | Skipped | Understood

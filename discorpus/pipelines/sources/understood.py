@@ -2,13 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
-import msgspec
-
-if TYPE_CHECKING:
-    from discorpus.pipelines.sources.fields import Layout
-    from discorpus.pipelines.sources.record import Record
+from discorpus.pipelines.sources.fields import Layout
+from discorpus.pipelines.sources.record import Record, Understood
 
 _FOLLOWS = {
     "id": "ids are made from the text, so an edited text counts as a new record",
@@ -25,16 +21,6 @@ SHOWN = ("text", "title", *_FOLLOWS)
 _MOST_KEPT, _MOST_SHOWN = 20, 12
 
 
-class Understood(msgspec.Struct):
-    """One layout that a source has. It holds no record's text or names, so it can be stored and printed."""
-
-    columns: dict[str, str]
-    """Field -> where it came from. Empty for the layouts of a source past the first few."""
-    records: int = 0
-    lacking: dict[str, int] = {}
-    """Field -> how many of the records do not have it."""
-
-
 class Tally:
     """Counts one file's records by their layouts. Columns that give no field make no difference."""
 
@@ -42,11 +28,11 @@ class Tally:
         self._constant = {"subreddit": "the recipe"} if has_subreddit else {}
         self._met: dict[tuple[tuple[str, str], ...], Understood] = {}
 
-    def counter(self, layout: "Layout") -> "Callable[[Record, bool, str | None], None]":
+    def counter(self, layout: Layout) -> Callable[[Record, bool, str | None], None]:
         """A function of a record, whether it was given an id, and the column whose link was used."""
         by_link: dict[str | None, Understood] = {}
 
-        def count(record: "Record", has_id: bool, link: str | None) -> None:
+        def count(record: Record, has_id: bool, link: str | None) -> None:
             met = by_link.get(link) or by_link.setdefault(link, self._entry(layout, link))
             met.records += 1
             lacking = met.lacking
@@ -77,7 +63,7 @@ class Tally:
             Understood(met.columns, met.records, dict(+Counter(met.lacking))) for met in self._met.values()
         ]
 
-    def _entry(self, layout: "Layout", link: str | None) -> Understood:
+    def _entry(self, layout: Layout, link: str | None) -> Understood:
         named = {field: " or ".join(columns) for field, columns in layout.columns.items()}
         columns = self._constant | dict.fromkeys(("id", "thread_id", "subreddit") if link else (), link or "")
         for field, name in (("thread_id", "post_id"), ("title", "thread_title"), ("id", "position")):
@@ -89,7 +75,7 @@ class Tally:
         key = tuple(columns.items())
         if key not in self._met and len(self._met) >= _MOST_KEPT:
             key, columns = (), {}
-        return self._met.setdefault(key, Understood(columns, 0, Counter()))
+        return self._met.setdefault(key, Understood(columns, 0, dict.fromkeys(_FOLLOWS, 0)))
 
 
 def describe(layouts: Iterable[Understood]) -> str:

@@ -24,6 +24,7 @@ _ACCOUNT = re.compile(r"(?:(?:\S*reddit\.com)?/?u(?:ser)?/|Redditor\(name=')([^/
 _WHOLE = re.compile(
     r"([+-]?(?:\d{1,18}|[1-9]\d{0,2}(?:(?:[,'’\s]\d{3}){1,5}|(?:\.\d{3}){2,5})))(?:[.,]0{1,2})?(?: points?)?"
 )
+_EXPONENT = re.compile(r"-?\d(?:\.\d+)?[eE]\+?0?\d")
 _DIGIT_GROUPING = re.compile(r"[,.'’\s]")
 _NO_WORDS = re.compile(r"[\d\W]{0,12}[TEek]?[\d\W]{0,20}")
 
@@ -101,15 +102,15 @@ def to_score(value: object) -> int | None:
         return None
     if whole := _WHOLE.fullmatch(str(value).strip().replace("−", "-")):
         return int(_DIGIT_GROUPING.sub("", whole[1]))
+    if _EXPONENT.fullmatch(text := str(value).strip()) and float(text).is_integer():
+        return int(float(text))
     raise ValueError("is not a whole number; write it in digits alone, as in 1234")
 
 
 def to_flag(value: object) -> bool | None:
     if isinstance(value, bool):
         return value
-    if is_missing(value):
-        return None
-    if (flag := _BOOLEANS.get(str(value).strip().lower())) is None:
+    if (flag := _BOOLEANS.get(str(value).strip().lower())) is None and not is_missing(value):
         raise ValueError("is neither true nor false")
     return flag
 

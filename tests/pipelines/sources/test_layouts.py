@@ -304,6 +304,7 @@ def test_empty_cells_and_marks_as_r_writes_them(read, table):
             "April 13, 2023 6:15 AM EDT",
             "Thu Apr 13 2023 11:15:00 GMT+0100 (British Summer Time)",
             "1.6813809e+09",
+            "45029.42708333",
         ),
     ],
 )

@@ -54,7 +54,7 @@ def test_a_table_that_cannot_be_read_names_the_cause(read, table, text, encoding
 
 @pytest.mark.parametrize(
     ("row", "cause"),
-    [("b,01/02/2024,,Hi", "ISO date"), ("b,45323,,Hi", "day number"), ("b,,,Hi, there", "5 cells under 4")],
+    [("b,01/02/2024,,Hi", "ISO date"), ("b,soon,,Hi", "whole date"), ("b,,,Hi, there", "5 cells under 4")],
 )
 def test_an_ambiguous_row_is_not_guessed_at(read, table, row, cause):
     _, malformed = read(table(CSV + row))

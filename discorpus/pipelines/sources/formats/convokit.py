@@ -55,7 +55,9 @@ class ConvoKitSource(Source):
                 if not isinstance(utterance, dict):
                     return utterance
                 meta = utterance.pop("meta", None)
-                row = {_OLD_KEYS.get(key, key): value for key, value in utterance.items()}
+                row = utterance
+                if "user" in row or "root" in row:
+                    row = {_OLD_KEYS.get(key, key): value for key, value in utterance.items()}
                 # In the user's own corpora, `meta` may have keys such as `id` that mean something else.
                 return thread_meta(str(row.get("conversation_id"))) | _known(meta) | row
 
@@ -95,7 +97,7 @@ def _known(meta: object) -> dict[str, Any]:
     return {
         key: value
         for key, value in meta.items()
-        if value is not None and not (isinstance(value, str) and (not value or value.startswith(_PICKLED)))
+        if value is not None and (type(value) is not str or (value and not value.startswith(_PICKLED)))
     }
 
 
