@@ -1,7 +1,6 @@
 """The texts that `parse` is given: whole files, or lines of JSON. Nothing is cleaned or dropped."""
 
 import io
-import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -10,12 +9,12 @@ from discorpus.annotators.annotator import MAX_CHARACTERS, check_text
 from discorpus.pipelines.sources.formats.streams import (
     blaming,
     buffered,
-    numbered_lines,
     open_bytes,
     uncompressed,
 )
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.formats.files import READERS
+from discorpus.schemas.json_lines import json_lines
 
 JSON_LINES = (".jsonl", ".ndjson")
 NOT_PROSE = (".json", ".csv", ".tsv", ".parquet", ".zip", *READERS)
@@ -60,17 +59,8 @@ def whole_text(stream: io.BufferedReader, place: str) -> str:
 
 
 def json_texts(stream: io.BufferedReader, path: Path, stem: str) -> Iterator[NamedText]:
-    for number, line in numbered_lines(stream, path):
-        if line.isspace():
-            continue
+    for number, row in json_lines(stream, path):
         place = f"{path}, line {number}"
-        try:
-            row = json.loads(line.decode("utf-8-sig"))
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", error)
-            raise DiscorpusError(
-                f"{place} is not JSON in UTF-8 ({cause}). Write one object a line."
-            ) from error
         if not isinstance(row, dict) or "text" not in row:
             raise DiscorpusError(
                 f'{place} has no "text". Give each line one; for Reddit dumps, use discorpus build.'

@@ -12,13 +12,12 @@ from typing import Any
 import msgspec
 from msgspec.structs import astuple
 
-from discorpus.pipelines.sources.formats.json_values import decode, stream_values
 from discorpus.pipelines.sources.formats.streams import (
-    MAX_RECORD_BYTES,
     open_bytes,
     uncompressed,
 )
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.json_lines import MAX_RECORD_BYTES, json_lines, stream_values
 from discorpus.schemas.tree import Node
 from discorpus.trainers.evaluation.outputs import EXPERIMENTS, Output
 from discorpus.trainers.generator.plans.notation import EXAMPLE, read_brackets
@@ -83,17 +82,19 @@ def _read(path: Path, from_json: Callable[[Any], Output]) -> tuple[list[Output],
         start = stream.peek().lstrip()
         is_json = suffix in _JSON or bool(_JSON_START.match(start))
         is_array = is_json and start.startswith(b"[") and not _LISTS_A_LINE.match(start)
+        items: Iterator[tuple[int, Any]]
+        if is_array:
+            items = enumerate(stream_values(stream, "[]", path), 1)
+        else:
+            items = json_lines(stream, path) if is_json else enumerate(_lines(stream), 1)
         outputs, blank = list[Output](), 0
-        for number, item in enumerate(stream_values(stream, "[]") if is_array else _lines(stream), 1):
-            if not is_array and item.isspace():
-                blank += not is_json
+        for number, item in items:
+            if not is_json and item.isspace():
+                blank += 1
                 continue
             try:
                 if is_json:
-                    value = item if is_array else _decoded(item)
-                    outputs.append(
-                        Output(_text(value, "The text")) if type(value) is str else from_json(value)
-                    )
+                    outputs.append(Output(_text(item, "The text")) if type(item) is str else from_json(item))
                 else:
                     outputs += [*[Output("")] * blank, Output(_text(item.strip(), "The text"))]
             except DiscorpusError as error:
@@ -102,15 +103,8 @@ def _read(path: Path, from_json: Callable[[Any], Output]) -> tuple[list[Output],
     return outputs, blank
 
 
-def _lines(stream: io.BufferedReader) -> Iterator[Any]:
+def _lines(stream: io.BufferedReader) -> Iterator[str]:
     return iter(partial(io.TextIOWrapper(stream, "utf-8").readline, MAX_RECORD_BYTES), "")
-
-
-def _decoded(line: str) -> Any:
-    try:
-        return decode(line.encode())
-    except (ValueError, RecursionError) as error:
-        raise DiscorpusError(f"not JSON ({getattr(error, 'msg', error)}). Write one object a line.") from None
 
 
 def _reference(row: Any) -> Output:

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from discorpus.pipelines.orchestration.progress import progress_bar
-from discorpus.pipelines.sources.values import subreddit_name
 from discorpus.pipelines.storage.parquet import open_parquet, read_parquet
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.reddit import subreddit_name
 from discorpus.schemas.release.reader import Release
 
 _BATCH_ROWS = 2048

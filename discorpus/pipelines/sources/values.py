@@ -9,7 +9,7 @@ import math
 import re
 from typing import Any
 
-from discorpus.schemas.reddit import bare_subreddit, subreddit_name  # noqa: F401
+from discorpus.schemas.reddit import bare_subreddit
 
 PLACEHOLDERS = frozenset({"NA", "N/A", "#N/A", "<NA>", "None", "nan", "NaN", "null", "NULL", "\\N"})
 """What R, Python and databases write into an empty cell. In these spellings, even a text is missing."""

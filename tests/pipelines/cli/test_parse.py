@@ -54,7 +54,7 @@ def test_results_before_a_bad_line_are_printed(cli, tmp_path):
     (tmp_path / "posts.jsonl").write_text(json_lines("One", "Two") + '{"text": "cut')
     result = cli("parse", tmp_path / "posts.jsonl", "--format", "json", ok=False)
     assert len(result.stdout.splitlines()) == 2
-    assert "posts.jsonl, line 3 is not JSON" in result.stderr
+    assert "posts.jsonl, line 3: not valid JSON" in result.stderr
 
 
 def test_an_unknown_parser_is_an_error(cli):

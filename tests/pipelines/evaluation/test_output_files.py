@@ -70,7 +70,7 @@ def test_json_is_never_scored_as_prose(tmp_path):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ('{"text": "a"', "not JSON"),
+        ('{"text": "a"', "not valid JSON"),
         ('{"output": "a"}', r"found output.*--field"),
         ('{"text": null}', "not a string"),
         ('{"text": "a", "tree": "(Joint _)"}', "needs 2 children"),

@@ -15,7 +15,6 @@ import pyarrow.compute as pc
 
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.keys import author_hash, key
-from discorpus.pipelines.sources.formats.json_values import decode, stream_values
 from discorpus.pipelines.sources.formats.streams import buffered
 from discorpus.pipelines.storage.parquet import read_parquet
 from discorpus.pipelines.storage.sources import stamp
@@ -23,6 +22,7 @@ from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.atomic import PARTIAL, replacing, write_text
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
+from discorpus.schemas.json_lines import decode, stream_values
 from discorpus.schemas.reddit import CORPUS_NAME
 
 _UTTERANCES = "utterances.jsonl"

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 from xopen import xopen
 
 from discorpus.schemas.errors import DiscorpusError
-from discorpus.schemas.json_lines import MAX_RECORD_BYTES, ZEROS, numbered_lines  # noqa: F401
+from discorpus.schemas.json_lines import ZEROS
 
 COMPRESSIONS = (".zst", ".bz2", ".xz", ".gz")
 _PADDING = bytes(16)

@@ -1,11 +1,11 @@
 """Files of predictions: JSON lines of `id` and `connective`."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from discorpus.schemas.connectives.example import NONE, Example, one_line
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.json_lines import json_lines
 
 _FORM = (
     'Each line needs an object such as {"id": "wsj_0003:4:1", "connective": "but"}, with "none" if implicit.'
@@ -16,14 +16,10 @@ def read_predictions(path: Path, examples: Sequence[Example], split: str) -> lis
     """The file's connective for each example. It must have each of them once, and nothing else."""
     wanted = {example.id for example in examples}
     found: dict[str, str] = {}
-    for number, line in enumerate(path.read_bytes().splitlines(), 1):
-        if not line.strip():
-            continue
+    with path.open("rb") as stream:
+        records = list(json_lines(stream, path))
+    for number, record in records:
         place = f"{path}, line {number}"
-        try:
-            record = json.loads(line.decode("utf-8-sig"))
-        except (ValueError, RecursionError) as error:
-            raise DiscorpusError(f"{place}: not JSON in UTF-8 ({error}). {_FORM}") from None
         for key in ("id", "connective"):
             if not isinstance(record, dict) or not isinstance(record.get(key), str):
                 raise DiscorpusError(f"{place}: '{key}' is missing or is not text. {_FORM}")
