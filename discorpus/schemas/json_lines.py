@@ -26,12 +26,12 @@ _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _CHUNK_BYTES = 2**18
 
 
-def json_lines(stream: IO[bytes], file: object) -> Iterator[tuple[int, Any]]:
+def json_lines(stream: IO[bytes], file: object, exactly: bool = False) -> Iterator[tuple[int, Any]]:
     """The number and the value of each line that is not blank. A line that is not JSON is an error."""
     for number, line in numbered_lines(stream, file):
         if not line.isspace():
             try:
-                yield number, decode(line)
+                yield number, decode(line, exactly)
             except ValueError as error:
                 raise DiscorpusError(f"{file}, line {number}: {error}. Write one object a line.") from None
 
@@ -54,15 +54,16 @@ def refuse_zeros(line: bytes, place: str) -> None:
         raise DiscorpusError(f"{place}: {ZEROS}.")
 
 
-def decode(line: bytes) -> Any:
-    """One value. Otherwise a ValueError, whose message does not quote the line."""
+def decode(line: bytes, exactly: bool = False) -> Any:
+    """One value, or a ValueError that does not quote the line. Half an emoji is U+FFFD unless `exactly`."""
     try:
         return msgspec.json.decode(line)
     except (ValueError, RecursionError):
         if bytes(16) in line:  # They would pass inside a string.
             raise ValueError("padded with zero bytes") from None
     try:
-        return _without_surrogates(_DECODER.decode(line.decode("utf-8-sig", "surrogatepass")))
+        value = _DECODER.decode(line.decode("utf-8-sig", "surrogatepass"))
+        return value if exactly else _without_surrogates(value)
     except UnicodeDecodeError:
         raise ValueError("not UTF-8 text; save the file as UTF-8") from None
     except (ValueError, RecursionError) as error:

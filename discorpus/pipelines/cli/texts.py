@@ -59,7 +59,7 @@ def whole_text(stream: io.BufferedReader, place: str) -> str:
 
 
 def json_texts(stream: io.BufferedReader, path: Path, stem: str) -> Iterator[NamedText]:
-    for number, row in json_lines(stream, path):
+    for number, row in json_lines(stream, path, exactly=True):
         place = f"{path}, line {number}"
         if not isinstance(row, dict) or "text" not in row:
             raise DiscorpusError(

@@ -157,9 +157,7 @@ def find_layout(columns: Iterable[str], options: ReadOptions) -> Layout:
     def find(name: str) -> str | None:
         return name if name in exact else names.get(fold(name))
 
-    mapped = {
-        field: [column] for field, name in options.columns.items() if (column := find(name)) is not None
-    }
+    mapped = {field: [given] for field, name in options.columns.items() if (given := find(name)) is not None}
     free = {name: column for name, column in names.items() if [column] not in mapped.values()}
     plain, comment, post = _by_prefix(free)
     if text := mapped.get("text"):  # No other text is read, and its name tells whose it is.

@@ -159,7 +159,7 @@ class Normaliser:
             for field, columns in layout.columns.items()
             for column in columns
         ]
-        post = layout.post and self._prepare(layout.post)
+        post = self._prepare(layout.post) if layout.post else None
         return _Plan(
             layout,
             steps,
@@ -291,8 +291,8 @@ class Normaliser:
         if plan.layout.nested:
             if linked := find_link(found, wrapper, plan.layout, is_reddits=False):
                 thread, subreddit = linked[1].thread, subreddit or linked[1].subreddit
-            if not thread and (thread := found.get("thread_id") or found.get("post_id")):
-                is_own = not self._ids.is_reddits(thread, plan.layout)
+            if not thread and (given := found.get("thread_id") or found.get("post_id")):
+                thread, is_own = given, not self._ids.is_reddits(given, plan.layout)
         post = f"t3_{thread.removeprefix('t3_')}" if thread else ""
         if not (post or subreddit):
             return None

@@ -74,7 +74,7 @@ def shortcut(layout: Layout, ids: Ids, dates: Dates) -> Callable[[Row], Record |
         own, thread, parent = own and own.strip(), thread and thread.strip(), parent and parent.strip()
         if parent and (parent == own or "/" in parent):
             return None
-        is_own = bool(own) and not is_reddits(own, layout) and not (name and name.startswith(FULL_NAME))
+        is_own = bool(own) and not is_reddits(own or "", layout) and not (name and name.startswith(FULL_NAME))
         subreddit = subreddit and _subreddit(subreddit)
         if links and not (thread and subreddit and own and not is_own):
             is_post = (

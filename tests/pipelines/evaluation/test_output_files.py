@@ -8,7 +8,7 @@ from discorpus.pipelines.cli.commands import evaluation  # noqa: F401  (it regis
 from discorpus.pipelines.evaluation.files import MAX_CHARACTERS, read_outputs
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.evaluation.outputs import Output, as_json_lines
-from discorpus.trainers.generator.generator import Output as Generated
+from discorpus.trainers.generator.generator import GeneratedText as Generated
 from discorpus.trainers.generator.plans.notation import read_brackets
 from discorpus.trainers.generator.plans.plan import Phrase, Plan
 

@@ -96,9 +96,8 @@ class WorkbookSource(Source):
                     _refuse_twins(headers[best], options, f"{self.path}, sheet {name}")
                     yield from _read_cells(chain(top[best + 1 :], rows), best + 2, headers[best], normaliser)
                 if len(ignored) == len(book.sheet_names):
-                    raise DiscorpusError(
-                        f"{self.path}: {no_text_column(max(ignored.values(), key=len), options)}."
-                    )
+                    widest: list[str] = max(ignored.values(), key=len)
+                    raise DiscorpusError(f"{self.path}: {no_text_column(widest, options)}.")
         for name in filter(ignored.get, ignored):
             logger.warning("Ignoring sheet %s of %s: it has no text column", name, self.path)
 
