@@ -1,7 +1,10 @@
 """Failures that the person running the job can put right."""
 
 import sys
+from collections.abc import Mapping
 from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 
 
 class DiscorpusError(Exception):
@@ -18,3 +21,12 @@ def require_extra(extra: str, *modules: str) -> None:
                 f"This needs the '{extra}' extra ({module} is not installed): "
                 f'run pip install ".[{extra}]" in the discorpus checkout{then}.'
             )
+
+
+def check_format(path: Path, stored: Mapping[str, Any], newest: int) -> None:
+    """Refuse by name what a later discorpus stored. `newest` is the last format that this one knows."""
+    if (version := stored["format_version"]) > newest:
+        raise DiscorpusError(
+            f"{path} has format version {version}, and this discorpus reads up to {newest}. "
+            "Upgrade discorpus."
+        )

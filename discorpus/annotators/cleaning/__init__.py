@@ -1,15 +1,17 @@
 """Reddit's Markdown to plain text, and the reasons for which a single record is dropped."""
 
 from discorpus.annotators.cleaning.bots import is_bot
-from discorpus.annotators.cleaning.judgements import (
-    MAX_CHARACTERS,
-    is_empty,
-    is_too_long,
-)
 from discorpus.annotators.cleaning.language import is_foreign
 from discorpus.annotators.cleaning.notices import is_removed
 from discorpus.annotators.cleaning.text import clean, clean_title, clean_with_gaps
-from discorpus.annotators.cleaning.verdict import Verdict, judge, published_title
+from discorpus.annotators.cleaning.verdict import (
+    MAX_CHARACTERS,
+    Verdict,
+    is_empty,
+    is_too_long,
+    judge,
+    published_title,
+)
 
 # Raise it whenever a text or a judgement can come out differently: stored results are keyed by it.
 CLEANING_VERSION = "7"

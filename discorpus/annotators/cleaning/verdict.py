@@ -1,16 +1,31 @@
 """All that can be said of one record without seeing the others."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from discorpus.annotators.cleaning.bots import has_bot_like_name, is_bot, template_key
 from discorpus.annotators.cleaning.edits import has_note
-from discorpus.annotators.cleaning.judgements import is_empty, is_too_long
 from discorpus.annotators.cleaning.language import is_foreign
+from discorpus.annotators.cleaning.masking import MASK
 from discorpus.annotators.cleaning.notices import is_removed
 from discorpus.annotators.cleaning.text import clean_title, clean_with_gaps
 from discorpus.schemas.cleaning import Cleaning
 from discorpus.schemas.post import Omission
+
+MAX_CHARACTERS = 100_000
+
+_LETTER = re.compile(r"[^\W\d_]")
+
+
+def is_too_long(markdown: str) -> bool:
+    """Whether the raw text is past the limit, which is well above Reddit's own 40,000 characters."""
+    return len(markdown) > MAX_CHARACTERS
+
+
+def is_empty(text: str) -> bool:
+    """Whether the cleaned text has no word."""
+    return not _LETTER.search(MASK.sub("", text))
 
 
 class Verdict(NamedTuple):

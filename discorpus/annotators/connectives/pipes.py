@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from discorpus.annotators.connectives.articles import Article, refuse_pdtb2
-from discorpus.schemas.connectives.example import one_line
-from discorpus.schemas.connectives.senses import standard_sense
+from discorpus.schemas.connectives.example import one_line, standard_sense
 from discorpus.schemas.errors import DiscorpusError
 
 FIELDS = 34

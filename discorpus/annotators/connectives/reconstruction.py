@@ -1,5 +1,6 @@
 """Arguments, contexts and targets, from a relation's offsets."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -8,25 +9,27 @@ from typing import NamedTuple
 from discorpus.annotators.connectives.articles import Article
 from discorpus.annotators.connectives.pipes import (
     Misaligned,
+    RawText,
     Relation,
     Span,
     find_slips,
     read_raw,
     read_relations,
 )
-from discorpus.annotators.connectives.sentences import sentence_starts
 from discorpus.annotators.spacy_tagger import SpacyTagger
 from discorpus.schemas.connectives.example import (
+    CLASSES,
     NONE,
     TEXT_FIELDS,
     Example,
+    at_depth,
     lower_first,
     one_line,
     without_leaks,
 )
-from discorpus.schemas.connectives.senses import CLASSES, at_depth
 
 VERSION = 3
+_LINE = re.compile(r"[^\r\n]+")
 
 
 class Dropped(NamedTuple):
@@ -145,3 +148,17 @@ def _merged(spans: list[Span]) -> list[Span]:
         else:
             merged.append((start, end))
     return merged
+
+
+def sentence_starts(raw: RawText, tagger: SpacyTagger) -> list[int]:
+    """Sorted offsets, from 0. Each line starts a sentence; outside the PDTB, spaCy divides it further."""
+    lines = list(_LINE.finditer(raw.text))
+    starts = {0, *(line.start() for line in lines)}
+    if not raw.is_pdtb:
+        # The model's own sentence recogniser is many times faster than its dependency parser.
+        recogniser = tagger.nlp.get_pipe("senter")
+        with tagger.nlp.memory_zone():
+            for line in lines:
+                sentences = recogniser(tagger.nlp.tokenizer(line[0])).sents
+                starts.update(line.start() + sentence.start_char for sentence in sentences)
+    return sorted(starts)

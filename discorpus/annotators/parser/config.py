@@ -7,8 +7,7 @@ from typing import Any, Self
 
 from discorpus.annotators.tags import CONTENT_TAGS
 from discorpus.schemas.atomic import write_text
-from discorpus.schemas.errors import DiscorpusError
-from discorpus.schemas.versions import check_format
+from discorpus.schemas.errors import DiscorpusError, check_format
 
 FORMAT_VERSION = 1
 

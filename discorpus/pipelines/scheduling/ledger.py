@@ -15,8 +15,8 @@ import polars as pl
 from filelock import FileLock, Timeout
 
 from discorpus.pipelines.storage.workspace import Workspace
+from discorpus.schemas.errors import check_format
 from discorpus.schemas.release.reader import Release
-from discorpus.schemas.versions import check_format
 from discorpus.trainers.harness.runs import Run, read_json, write_json
 
 FORMAT_VERSION = 1

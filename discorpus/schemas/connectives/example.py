@@ -1,11 +1,16 @@
-"""One row of a dataset of connectives."""
+"""A connective example, and its PDTB-3 sense, such as `Contingency.Cause.Reason`."""
 
+import re
 from typing import NamedTuple
 
 NONE = "none"
 """The connective of an implicit relation, and what a model reads in place of an empty field."""
 TEXT_FIELDS = ("left1", "arg1", "right1", "left2", "arg2", "right2")
 EDGE_CUES = " ,;:-‐‑‒–—―"
+CLASSES = ("Comparison", "Contingency", "Expansion", "Temporal")
+# Corpora differ in these spellings; we keep the PDTB's.
+_SPELLINGS = {"+belief": "+Belief", "+speechact": "+SpeechAct", "-as-except": "-as-excpt"}
+_MISSPELT = re.compile("|".join(map(re.escape, _SPELLINGS)), re.IGNORECASE)
 
 
 class Example(NamedTuple):
@@ -53,3 +58,11 @@ def lower_first(text: str) -> str:
 def without_leaks(text: str) -> str:
     """Hide the punctuation and case that would tell a model where a connective stood."""
     return lower_first(text.strip(EDGE_CUES))
+
+
+def standard_sense(sense: str) -> str:
+    return _MISSPELT.sub(lambda found: _SPELLINGS[found[0].lower()], sense.strip())
+
+
+def at_depth(sense: str, depth: int) -> str:
+    return ".".join(sense.split(".")[:depth])

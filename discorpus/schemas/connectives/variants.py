@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Literal, get_args
 
-from discorpus.schemas.connectives.example import NONE, Example
-from discorpus.schemas.connectives.senses import at_depth
+from discorpus.schemas.connectives.example import NONE, Example, at_depth
 from discorpus.schemas.errors import DiscorpusError
 
 SEPARATOR = "<sep>"

@@ -5,9 +5,8 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
-from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.errors import DiscorpusError, check_format
 from discorpus.schemas.fingerprint import fingerprint
-from discorpus.schemas.versions import check_format
 
 FORMAT_VERSION = 2
 MANIFEST_FILE = "manifest.json"

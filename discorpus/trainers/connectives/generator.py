@@ -11,11 +11,12 @@ from discorpus.schemas.connectives.example import (
     EDGE_CUES,
     NONE,
     Example,
+    at_depth,
     lower_first,
     one_line,
+    standard_sense,
     without_leaks,
 )
-from discorpus.schemas.connectives.senses import at_depth, standard_sense
 from discorpus.schemas.connectives.variants import DEPTHS, Variant
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.trainers.connectives.conventions import Conventions, as_sentence

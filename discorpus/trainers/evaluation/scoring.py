@@ -6,7 +6,7 @@ from typing import Any
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.evaluation.metrics import control, overlap
 from discorpus.trainers.evaluation.metrics.focus import Focus
-from discorpus.trainers.evaluation.metrics.redundancy import Redundancy
+from discorpus.trainers.evaluation.metrics.overlap import Redundancy
 from discorpus.trainers.evaluation.outputs import (
     NotComputed,
     Output,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from discorpus.schemas.versions import check_format
+from discorpus.schemas.errors import check_format
 from discorpus.trainers.settings import MOST_EDUS, Epochs, MaxSteps, NewRate, Rate, Seed, Setting, Settings
 
 FORMAT_VERSION = 2

@@ -22,11 +22,10 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from discorpus.schemas.atomic import write_text
-from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.errors import DiscorpusError, check_format
 from discorpus.schemas.fingerprint import checksum, fingerprint
 from discorpus.schemas.release.manifest import MANIFEST_FILE
 from discorpus.schemas.release.reader import Release, open_release
-from discorpus.schemas.versions import check_format
 from discorpus.trainers.harness.processes import agreed, is_main_process, process_count
 
 FORMAT_VERSION = 1

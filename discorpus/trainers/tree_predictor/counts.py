@@ -10,10 +10,10 @@ from typing import Self
 
 import numpy as np
 
+from discorpus.schemas.errors import check_format
 from discorpus.schemas.release.reader import Release
 from discorpus.schemas.subtrees import maximal_subtrees
 from discorpus.schemas.tree import Node
-from discorpus.schemas.versions import check_format
 from discorpus.trainers.harness.runs import read_json, write_json
 from discorpus.trainers.post_runs import shuffled_posts
 from discorpus.trainers.settings import MOST_EDUS

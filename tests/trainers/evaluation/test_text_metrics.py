@@ -11,7 +11,7 @@ from rapidfuzz.distance import Levenshtein
 
 from discorpus.trainers.evaluation.metrics import overlap
 from discorpus.trainers.evaluation.metrics.focus import CLOSE, Focus
-from discorpus.trainers.evaluation.metrics.redundancy import Redundancy, flags
+from discorpus.trainers.evaluation.metrics.overlap import Redundancy, flags
 from discorpus.trainers.evaluation.outputs import NotComputed
 
 OUTPUTS, REFERENCES = [list("abcd"), list("aba")], [list("abc")]

@@ -1,4 +1,4 @@
-"""`generate`, for every kind of run that writes text."""
+"""`train generator`, `train tree-predictor` and `generate`."""
 
 import json
 import random
@@ -9,11 +9,15 @@ from typing import Annotated, Literal
 
 from typer import Argument, Context, Option
 
-from discorpus.pipelines.cli.app import app
-from discorpus.pipelines.cli.options import BestDevice, with_settings
+from discorpus.pipelines.cli.app import app, train
+from discorpus.pipelines.cli.options import BestDevice, print_folder, with_settings
 from discorpus.schemas.errors import DiscorpusError, require_extra
-from discorpus.trainers.generator.settings import Sampling
+from discorpus.trainers.generator.settings import GeneratorSettings, Sampling
+from discorpus.trainers.tree_predictor.settings import PredictorSettings
 
+Dataset = Annotated[
+    Path, Argument(metavar="DIR", help="The --out folder of `discorpus build`, or a release.")
+]
 # The options that only one kind of run takes, by their parameters' names.
 OPTIONS_OF = {
     "connectives": ("arg1", "arg2", "sense", "order"),
@@ -22,6 +26,29 @@ OPTIONS_OF = {
         *("connective", "samples", "parser", "device", *(each.name for each in Sampling().declared())),
     ),
 }
+
+
+@train.command("generator")
+@with_settings
+def train_generator(dataset: Dataset, settings: GeneratorSettings) -> None:
+    """Train a language model to follow RST trees and keyphrases.
+
+    Going on from a run keeps its parts and limits, unless they are given.
+    """
+    require_extra("train", "torch", "transformers", "accelerate")
+    from discorpus.trainers.generator import training
+
+    print_folder(training.train_generator(dataset, settings))
+
+
+@train.command("tree-predictor")
+@with_settings
+def train_tree_predictor(dataset: Dataset, settings: PredictorSettings) -> None:
+    """Train a model that proposes a tree for a title."""
+    require_extra("train", "torch", "transformers", "accelerate")
+    from discorpus.trainers.tree_predictor import training
+
+    print_folder(training.train_tree_predictor(dataset, settings))
 
 
 @app.command()

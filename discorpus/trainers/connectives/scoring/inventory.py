@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from discorpus.schemas.connectives.example import NONE, Example
-from discorpus.schemas.connectives.senses import at_depth
+from discorpus.schemas.connectives.example import NONE, Example, at_depth
 from discorpus.trainers.connectives.scoring.extraction import words
 
 MISMATCHES = ("implicit", "sister", "minus_one", "minus_two", "minus_three")

@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from discorpus.schemas.connectives.example import NONE, Example
-from discorpus.schemas.connectives.senses import at_depth
+from discorpus.schemas.connectives.example import NONE, Example, at_depth
 from discorpus.trainers.connectives.scoring.extraction import Extractor
 from discorpus.trainers.connectives.scoring.inventory import MISMATCHES, NONSISTERS, Inventory
 from discorpus.trainers.connectives.scoring.markedness import markedness

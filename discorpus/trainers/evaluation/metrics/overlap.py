@@ -1,10 +1,11 @@
-"""Metrics of shared words, as Ji and Huang (2021) use them for stories. All are from 0 to 100."""
+"""Metrics of shared words. All but redundancy are from 0 to 100, as Ji and Huang (2021) use them."""
 
 import math
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
+from itertools import combinations
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,12 +13,14 @@ import nltk
 from nltk.corpus import wordnet
 from nltk.translate.bleu_score import brevity_penalty, modified_precision
 from nltk.translate.meteor_score import single_meteor_score
+from rapidfuzz.distance import Levenshtein
 
 from discorpus.trainers.evaluation.outputs import NotComputed, Result, means
 
 ORDERS = (1, 2, 3, 4)
 SETTINGS = {"tokens": "Treebank", "nltk": nltk.__version__, "scale": 100}
 Words = Sequence[str]
+PENALTY, SHARED, EDITS, LEAST_WORDS = 0.1, 0.8, 0.6, 5
 
 
 def words(sentences: Iterable[str]) -> list[str]:
@@ -84,3 +87,37 @@ def _counts(texts: Iterable[Words], order: int) -> Counter[tuple[str, ...]]:
 
 def _geometric_mean(values: Collection[float]) -> float:
     return math.prod(values) ** (1 / len(values))
+
+
+class Redundancy:
+    """GRUEN's non-redundancy (Zhu and Bhat 2020)."""
+
+    def __init__(self) -> None:
+        self.settings = {"penalty": PENALTY, "shared": SHARED, "edits": EDITS, "least_words": LEAST_WORDS}
+
+    def __call__(self, texts: Sequence[Sequence[str]]) -> list[float | None]:
+        return [-sum(flags(*pair) for pair in combinations(text, 2)) * PENALTY for text in texts]
+
+
+def flags(first: str, second: str) -> int:
+    """In how many of four ways two sentences repeat each other."""
+    if first in second or second in first:
+        return 4
+    one, other = first.split(), second.split()
+    if max(len(one), len(other)) < LEAST_WORDS:
+        return 0
+    fewer, more = sorted((one, other), key=len)
+    shorter, longer = sorted((first, second), key=len)
+    spaced, vocabulary = f" {' '.join(more)} ", set(other)
+    return (
+        any(shorter[run] in longer for run in _long_runs(len(shorter)))
+        + any(f" {' '.join(fewer[run])} " in spaced for run in _long_runs(len(fewer)))
+        + (Levenshtein.distance(first, second) < EDITS * len(longer))
+        + (sum(word in vocabulary for word in one) > SHARED * len(fewer))
+    )
+
+
+def _long_runs(length: int) -> list[slice]:
+    """A common run that is long enough holds one of these, which is far quicker than finding the longest."""
+    size = math.floor(SHARED * length) + 1
+    return [slice(start, start + size) for start in range(length - size + 1)]

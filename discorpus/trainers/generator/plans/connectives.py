@@ -12,9 +12,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from discorpus.schemas.errors import check_format
 from discorpus.schemas.relations import FINE_LABELS, agrees
 from discorpus.schemas.tree import NUCLEARITIES, Discourse, Node
-from discorpus.schemas.versions import check_format
 from discorpus.trainers.generator.plans.plan import NULL
 from discorpus.trainers.harness.runs import read_json, write_json
 
