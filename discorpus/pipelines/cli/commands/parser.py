@@ -7,11 +7,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from discorpus.pipelines.cli.app import app, evaluate, train
-from discorpus.pipelines.cli.options import DEVICE, PARSER, print_folder
+from discorpus.pipelines.cli.options import DEVICE, PARSER, print_folder, with_settings
 from discorpus.schemas.errors import require_extra
 from discorpus.trainers.parser.settings import ParserSettings
 
-DEFAULTS = ParserSettings()
 Treebanks = Annotated[
     list[Path],
     Argument(metavar="TREEBANK...", help="rs3, rs4 or dis files, folders of them, or GUM's folder."),
@@ -20,45 +19,22 @@ Device = Annotated[str, DEVICE]
 
 
 @train.command("parser")
+@with_settings
 def train_parser(
     treebanks: Treebanks,
     out: Annotated[Path, Option(help="The folder for the trained parser.")],
-    model: Annotated[str, Option(help="A pretrained encoder, or a parser to go on from.")] = DEFAULTS.model,
     dev: Annotated[
         list[Path] | None, Option(help="Trees to score and calibrate on [default: GUM dev].")
     ] = None,
-    epochs: Annotated[float, Option(min=0.001, help="Passes over the treebanks.")] = DEFAULTS.epochs,
-    max_steps: Annotated[int | None, Option(min=1, help="Train this many steps instead.")] = None,
-    learning_rate: Annotated[float, Option(min=0, help="The encoder's.")] = DEFAULTS.learning_rate,
-    head_learning_rate: Annotated[float, Option(min=0)] = DEFAULTS.head_learning_rate,
-    step_words: Annotated[int, Option(min=1, help="Words in a batch.")] = DEFAULTS.step_words,
     lessons: Annotated[Path | None, Option(help="A file from `discorpus teach`, to distil from.")] = None,
-    lesson_ratio: Annotated[
-        float, Option(min=0, help="Lesson words per treebank word.")
-    ] = DEFAULTS.lesson_ratio,
-    window: Annotated[int, Option(min=16, help="Pieces that a new encoder reads at once.")] = DEFAULTS.window,
-    layers: Annotated[int | None, Option(min=1, help="Keep only a new encoder's first layers.")] = None,
-    lora_rank: Annotated[int, Option(min=0, help="Train a LoRA adapter over a new encoder.")] = 0,
     export: Annotated[bool, Option(help="Quantise to int8 ONNX (for an adapter, see `quantise`).")] = True,
-    seed: int = DEFAULTS.seed,
+    *,
+    settings: ParserSettings,
 ) -> None:
     """Train an RST parser on treebanks. Of GUM, only the train split is used."""
     require_extra("train", "torch", "transformers", "accelerate", "peft", "onnx")
     from discorpus.trainers.parser import training
 
-    settings = ParserSettings(
-        model=model,
-        epochs=epochs,
-        max_steps=max_steps,
-        learning_rate=learning_rate,
-        head_learning_rate=head_learning_rate,
-        step_words=step_words,
-        lesson_ratio=lesson_ratio,
-        window=window,
-        layers=layers,
-        lora_rank=lora_rank,
-        seed=seed,
-    )
     print_folder(training.train_parser(treebanks, out, settings, lessons, dev or (), export))
 
 
