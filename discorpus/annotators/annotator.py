@@ -1,4 +1,4 @@
-"""Text in; EDUs, tree and keyphrases out."""
+"""Text in; EDUs, tree, connectives and keyphrases out."""
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, cast
 
 from discorpus.annotators import textrank
 from discorpus.annotators.dipo.model import DipoModel, find_parser, load_any_parser
+from discorpus.annotators.given_edus import Segments, joined, place_edus
 from discorpus.annotators.parser.loading import Model, find_model, load_parser
 from discorpus.annotators.spacy_tagger import SpacyTagger
 from discorpus.annotators.tags import TaggedText
@@ -13,7 +14,7 @@ from discorpus.schemas.annotation import Annotation
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.formats.characters import encodable
-from discorpus.schemas.tree import Discourse
+from discorpus.schemas.tree import Discourse, Edu
 
 if TYPE_CHECKING:
     from discorpus.annotators.dipo.parser import DipoParser
@@ -26,9 +27,9 @@ MAX_CHARACTERS = 200_000
 class Annotator:
     """Parses texts exactly as given and finds their keyphrases. Models are loaded on first use.
 
-    `parser` is "default", "accurate", a folder, a hub name or "dipo:NAME". `tagger` gives TextRank its
-    tags: "default" is the shipped model's tagging heads, "spacy" is the RSTGen paper's method, and any
-    other value names a model with such heads. One model in both roles reads each text once.
+    `parser` is "default", "fast", "accurate", a folder, a hub name or "dipo:NAME". `tagger` gives TextRank
+    its tags: "default" is the parser's own tagging heads, or the default parser's if it has none. "spacy" is
+    the RSTGen paper's method, and any other value names a model with such heads.
     """
 
     def __init__(
@@ -53,21 +54,33 @@ class Annotator:
         }
 
     def annotate(
-        self, texts: Sequence[str], known_trees: Sequence[Discourse | None] | None = None
+        self,
+        texts: Sequence[str],
+        known_trees: Sequence[Discourse | None] | None = None,
+        edus: Sequence[Segments | None] | None = None,
     ) -> list[Annotation]:
-        """One annotation for each text. A text that has its tree in `known_trees` is not parsed again."""
+        """One annotation for each text.
+
+        A text that has its tree in `known_trees` is not parsed again, and keeps that tree's connectives.
+        One that has a segmentation in `edus` gets a tree over those EDUs.
+        """
         if isinstance(texts, str):
             raise TypeError("annotate() takes a list of texts; for one text, use discorpus.parse(text)")
         texts = list(texts)
         trees = [None] * len(texts) if known_trees is None else list(known_trees)
-        for number, (text, tree) in enumerate(zip(texts, trees, strict=True)):
+        given: list[list[Edu] | None] = []
+        for number, (text, tree, segments) in enumerate(
+            zip(texts, trees, [None] * len(texts) if edus is None else edus, strict=True)
+        ):
             check_text(text, f"Text {number + 1}")
             if tree is not None and tree.text != text:
                 raise ValueError(f"Known tree {number + 1} belongs to another text")
+            given.append(None if segments is None else place_edus(text, segments, f"Text {number + 1}"))
 
         readable = {number: encodable(text) for number, text in enumerate(texts) if text.strip()}
         known = {number: tree for number, tree in enumerate(trees) if tree is not None}
-        parsed, tagged = self._run_models(readable, [number for number in readable if number not in known])
+        unparsed = {number: given[number] for number in readable if number not in known}
+        parsed, tagged = self._run_models(readable, unparsed)
         annotations = [Annotation(text, [], [], []) for text in texts]
         for number in readable:
             text, discourse = texts[number], known.get(number) or parsed[number]
@@ -78,19 +91,18 @@ class Annotator:
         return annotations
 
     def _run_models(
-        self, texts: dict[int, str], unparsed: list[int]
+        self, texts: dict[int, str], unparsed: dict[int, list[Edu] | None]
     ) -> tuple[dict[int, Discourse], dict[int, TaggedText]]:
         """Parse the texts numbered in `unparsed` and tag them all, loading only the models that it takes."""
         parsed: dict[int, Discourse] = {}
         tagged: dict[int, TaggedText] = {}
+        work = [texts[number] for number in unparsed], list(unparsed.values())
         if unparsed and self._one_pass:
-            results = self._tagging_parser.parse_and_tag([texts[number] for number in unparsed])
+            results = self._tagging_parser.parse_and_tag(*work)
             for number, result in zip(unparsed, results, strict=True):
                 parsed[number], tagged[number] = result
         elif unparsed:
-            parsed.update(
-                zip(unparsed, self.loaded_parser.parse([texts[number] for number in unparsed]), strict=True)
-            )
+            parsed.update(zip(unparsed, self.loaded_parser.parse(*work), strict=True))
         if untagged := [number for number in texts if number not in tagged]:
             tagged.update(
                 zip(untagged, self._tagger.tag([texts[number] for number in untagged]), strict=True)
@@ -105,6 +117,12 @@ class Annotator:
     def _tagger_model(self) -> Model | SpacyTagger:
         if self.tagger == "spacy":
             return SpacyTagger()
+        if (
+            self.tagger == "default"
+            and isinstance(self._parser_model, Model)
+            and self._parser_model.has_tagger
+        ):
+            return self._parser_model
         model = self._parser_model if self.tagger == self.parser else find_model(self.tagger)
         if isinstance(model, DipoModel) or not model.has_tagger:
             raise DiscorpusError(
@@ -137,11 +155,23 @@ class Annotator:
 _shared_annotator = lru_cache(maxsize=2)(Annotator)
 
 
-def parse(text: str, parser: str = "default", tagger: str = "default", device: str = "cpu") -> Annotation:
-    """The EDUs, RST tree and keyphrases of one text. For many texts, use an `Annotator`."""
+def parse(
+    text: str | None = None,
+    parser: str = "default",
+    tagger: str = "default",
+    device: str = "cpu",
+    *,
+    edus: Segments | None = None,
+) -> Annotation:
+    """The EDUs, RST tree, connectives and keyphrases of one text. For many texts, use an `Annotator`.
+
+    Give `edus` to keep your own segmentation. If they are strings, the text can be left out.
+    """
+    if text is None and edus is not None:
+        text = joined(edus, "The call").strip()
     if isinstance(text, list | tuple):
         raise TypeError("parse() takes one text; for several, use discorpus.Annotator().annotate(texts)")
-    return _shared_annotator(parser, tagger, device).annotate([text])[0]
+    return _shared_annotator(parser, tagger, device).annotate([cast(str, text)], edus=[edus])[0]
 
 
 def check_text(text: object, place: str) -> None:

@@ -1,5 +1,6 @@
 """Everything that the annotator says about one text."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -7,7 +8,7 @@ from discorpus.schemas.formats.characters import one_line
 from discorpus.schemas.formats.graph import to_networkx
 from discorpus.schemas.formats.outline import write_outline
 from discorpus.schemas.formats.svg import write_svg
-from discorpus.schemas.tree import Discourse
+from discorpus.schemas.tree import Connective, Discourse
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -30,14 +31,25 @@ class Annotation(Discourse):
     keyphrases: list[Keyphrase]
 
     def __str__(self) -> str:
-        """The tree as an outline, then each keyphrase with its score and the outline's number for its EDU."""
+        """The tree as an outline, then the connectives and keyphrases, which use its numbers for EDUs."""
         lines = write_outline(self).splitlines()
+        if self.connectives:
+            lines += ["", "Connectives", *map(self._connective_line, self.connectives)]
         if self.keyphrases:
             lines += ["", "Keyphrases"]
             lines += [
                 f"{each.score:6.2f}  {one_line(each.text)} [{each.edu + 1}]" for each in self.keyphrases
             ]
         return "\n".join(lines)
+
+    def _connective_line(self, connective: Connective) -> str:
+        def numbers(start: int, end: int) -> str:
+            first, last = (bisect_right(self.edus, at, key=lambda edu: edu.start) for at in (start, end - 1))
+            return f"[{first}]" if first == last else f"[{first}–{last}]"
+
+        words = one_line(self.text[connective.start : connective.end]) or "(implicit)"
+        arguments = f"Arg1 {numbers(*connective[3:5])}, Arg2 {numbers(*connective[5:7])}"
+        return f"{connective.confidence:6.2f}  {words}: {connective.sense}, {arguments}"
 
     def _repr_svg_(self) -> str:
         return write_svg(self)

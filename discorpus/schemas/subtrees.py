@@ -1,8 +1,9 @@
 """Checking trees, and cutting them into smaller ones. Nothing here recurses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import accumulate, pairwise
 
-from discorpus.schemas.tree import NUCLEARITIES, Discourse, Edu, Node
+from discorpus.schemas.tree import NUCLEARITIES, Connective, Discourse, Edu, Node
 
 
 def subtree(discourse: Discourse, first: int, last: int) -> Discourse:
@@ -25,10 +26,23 @@ def subtree(discourse: Discourse, first: int, last: int) -> Discourse:
         ]
     edus = discourse.edus[first : last + 1]
     offset = edus[0].start
+    connectives = [
+        Connective(
+            each.start - offset,
+            each.end - offset,
+            each.sense,
+            *(at - offset for at in each[3:7]),
+            each.confidence,
+        )
+        for each in discourse.connectives
+        if offset <= min(each.arg1_start, each.arg2_start)
+        and max(each.arg1_end, each.arg2_end) <= edus[-1].end
+    ]
     return Discourse(
         discourse.text[offset : edus[-1].end],
         [Edu(start - offset, end - offset) for start, end in edus],
         nodes,
+        connectives=connectives,
     )
 
 
@@ -54,6 +68,13 @@ def maximal_subtrees(discourse: Discourse, max_edus: int, min_edus: int = 1) -> 
     """The largest subtrees of at most `max_edus` EDUs, in text order, keeping those of `min_edus` or more."""
     spans = maximal_spans(discourse, lambda first, last: last - first < max_edus)
     return [subtree(discourse, first, last) for first, last in spans if last - first + 1 >= min_edus]
+
+
+def edus_over(text: str, segments: Iterable[str]) -> list[Edu]:
+    """Where the segments lie in a text that differs from them only in white space."""
+    offsets = [offset for offset, character in enumerate(text) if not character.isspace()]
+    cuts = accumulate((sum(map(len, segment.split())) for segment in segments), initial=0)
+    return [Edu(offsets[start], offsets[end - 1] + 1) for start, end in pairwise(cuts)]
 
 
 def check_discourse(discourse: Discourse) -> None:

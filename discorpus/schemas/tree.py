@@ -1,7 +1,9 @@
 """Binary RST trees over the elementary discourse units (EDUs) of a text, and its connectives."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+from discorpus.schemas.errors import DiscorpusError
 
 RELATIONS = (
     "Attribution",
@@ -87,6 +89,16 @@ class Discourse:
         edus, tree = [Edu(**edu) for edu in values["edus"]], [Node(**node) for node in values["tree"]]
         connectives = [Connective(**each) for each in values.get("connectives") or ()]
         return Discourse(values["text"], edus, tree, connectives=connectives)
+
+    def with_fine_labels(self) -> Self:
+        """A copy with each node's label as its `relation`, for printing, drawing or writing a tree file."""
+        tree = [node._replace(relation=node.label) for node in self.tree if node.label]
+        if len(tree) < len(self.tree):
+            raise DiscorpusError(
+                "This tree has no fine labels. Parse its text with a shipped parser, or with one that has "
+                "learnt GUM's labels."
+            )
+        return replace(self, tree=tree)
 
     def signal(self, node: Node) -> Connective | None:
         """The connective that signals a node: an explicit one if there is one, and the surest of several.

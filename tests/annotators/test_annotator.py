@@ -153,6 +153,7 @@ def test_every_export_resolves(name):
 
 def test_without_torch_only_the_generators_exports_ask_for_it(monkeypatch):
     monkeypatch.setattr("discorpus.schemas.errors.find_spec", lambda module: None)
+    monkeypatch.delitem(vars(discorpus), "Generator", raising=False)  # A name is kept once it is loaded.
     assert all(getattr(discorpus, name) for name in discorpus.__all__)
     with pytest.raises(DiscorpusError, match="'train' extra"):
         _ = discorpus.Generator

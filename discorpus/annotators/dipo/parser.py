@@ -12,7 +12,7 @@ from discorpus.schemas.formats.binarise import TreeBuilder
 from discorpus.schemas.tree import Discourse, Edu
 
 if TYPE_CHECKING:
-    from discorpus.annotators.parser.parser import Parser
+    from discorpus.annotators.parser.parser import GivenEdus, Parser
 
 Link = tuple[int, int, int, str, str]
 """The first EDU of a node, the first of its right child, the first after it, its relation and nuclearity."""
@@ -22,14 +22,21 @@ class DipoParser:
     def __init__(self, name: str, network: Any, classes: Mapping[str, str], segmenter: "Parser | None"):
         self.name, self.network, self.classes, self.segmenter = name, network, classes, segmenter
 
-    def parse(self, texts: Sequence[str]) -> list[Discourse]:
+    def parse(self, texts: Sequence[str], edus: "GivenEdus" = None) -> list[Discourse]:
         """One text at a time, so that none depends on another. dipo gives no confidence, so it is 1."""
-        return [self._parse(text) if text.strip() else Discourse(text, [], []) for text in texts]
+        if self.segmenter is None and any(edus or ()):
+            raise DiscorpusError(
+                f"{self.name} finds its own EDUs, and cannot be given any. Choose another parser."
+            )
+        return [
+            self._parse(text, given) if text.strip() else Discourse(text, [], [])
+            for text, given in zip(texts, edus or [None] * len(texts), strict=True)
+        ]
 
-    def _parse(self, text: str) -> Discourse:
+    def _parse(self, text: str, given: Sequence[Edu] | None) -> Discourse:
         try:
             with redirect_stdout(sys.stderr):  # Standard output is for results.
-                tree = self._predict(text)
+                tree = self._predict(text, given)
                 spans = tree.spans_with_ranges()
         except (RuntimeError, ValueError) as error:
             raise DiscorpusError(
@@ -42,12 +49,14 @@ class DipoParser:
         ]
         return place_tree(text, tree.edu_strings, links)
 
-    def _predict(self, text: str) -> Any:
+    def _predict(self, text: str, given: Sequence[Edu] | None) -> Any:
         from dipo.rst.data.tree import RstTree
 
         if self.segmenter is None:
             return self.network.predict_from_text(text)
-        edus = [" ".join(text[start:end].split()) for start, end in self.segmenter.segment([text])[0]]
+        edus = [
+            " ".join(text[start:end].split()) for start, end in given or self.segmenter.segment([text])[0]
+        ]
         # dipo takes EDUs only as a tree. Any will do, and a balanced one keeps its recursion shallow.
         splits = sorted(range(1, len(edus)), key=lambda split: -(split & -split))
         return self.network.predict(

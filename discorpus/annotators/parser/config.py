@@ -8,15 +8,21 @@ from typing import Any, Self
 from discorpus.annotators.tags import CONTENT_TAGS
 from discorpus.schemas.atomic import write_text
 from discorpus.schemas.errors import DiscorpusError, check_format
+from discorpus.schemas.tree import LABELS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 CONFIG_FILE = "parser.json"
 TOKENIZER_FILE = "tokenizer.json"
 LEMMAS_FILE = "lemmas.json"
 WEIGHTS_FILE = "weights.safetensors"
 GRAPH_FILES = {"pieces": "pieces.onnx", "edus": "edus.onnx", "splits": "splits.onnx"}
-MODEL_FILES = (CONFIG_FILE, TOKENIZER_FILE, LEMMAS_FILE, WEIGHTS_FILE, *GRAPH_FILES.values())
+CONNECTIVES_FILE = "connectives.json"
+HEAD_FILES = {"labels": "labels.onnx", "anchors": "anchors.onnx", "links": "links.onnx"}
+HEADS = (CONNECTIVES_FILE, *HEAD_FILES.values())
+MODEL_FILES = (CONFIG_FILE, TOKENIZER_FILE, LEMMAS_FILE, WEIGHTS_FILE, *GRAPH_FILES.values(), *HEADS)
+SCORES_FILE = "scores.json"
+"""What the parser scored on its dev documents. It does not affect a parse."""
 
 WORD_TAGS = ("", *CONTENT_TAGS)
 OUTSIDE, BEGINS, CONTINUES = range(3)
@@ -29,6 +35,8 @@ EDU_START, SENTENCE_START, TAG, CHUNK, ENTITY = WORD_CLASSIFIERS = (
     slice(9, 12),
     slice(12, 15),
 )
+# The columns of a split's row, after its score.
+NODE_LABELS, NODE_STATE = slice(1, 1 + len(LABELS)), slice(1 + len(LABELS), None)
 
 
 @dataclass
@@ -44,6 +52,8 @@ class ParserConfig:
     unknown_id: int
     lora_rank: int = 0
     """Above 0, the folder holds only an adapter over `base`."""
+    attention_heads: int | None = None
+    """How many each layer has kept, if the encoder was narrowed."""
     has_tagger: bool = False
     calibration: list[float] = field(default_factory=list)
     """Logistic weights from a node's evidence to its confidence; empty until fitted."""
@@ -63,4 +73,5 @@ class ParserConfig:
             ) from error
 
     def write(self, folder: Path) -> None:
-        write_text(folder / CONFIG_FILE, json.dumps(asdict(self), indent=1) + "\n")
+        values = asdict(self) | {"format_version": FORMAT_VERSION}
+        write_text(folder / CONFIG_FILE, json.dumps(values, indent=1) + "\n")

@@ -4,13 +4,16 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from discorpus.annotators.hub import download
 from discorpus.annotators.parser.config import (
+    CONNECTIVES_FILE,
     GRAPH_FILES,
+    HEAD_FILES,
     LEMMAS_FILE,
     MODEL_FILES,
+    SCORES_FILE,
     TOKENIZER_FILE,
     ParserConfig,
 )
@@ -18,11 +21,12 @@ from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.schemas.fingerprint import checksum, fingerprint
 
 if TYPE_CHECKING:
+    from discorpus.annotators.parser.connectives import ConnectiveFinder, Graph
     from discorpus.annotators.parser.parser import Backend, Parser
     from discorpus.annotators.parser.tagging import Lemmas
 
 # Raise this with any change to the code that alters a parse, so that cached annotations are made again.
-PARSER_VERSION = 2
+PARSER_VERSION = 3
 
 SHIPPED = {name: Path(__file__).parent / "models" / name for name in ("default", "accurate")}
 
@@ -39,6 +43,14 @@ class Model:
     @property
     def has_tagger(self) -> bool:
         return self.config.has_tagger
+
+    @property
+    def has_labels(self) -> bool:
+        return (self.folder / HEAD_FILES["labels"]).exists()
+
+    @property
+    def has_connectives(self) -> bool:
+        return (self.folder / CONNECTIVES_FILE).exists()
 
     @property
     def is_quantised(self) -> bool:
@@ -66,10 +78,23 @@ def find_model(name: str) -> Model:
     return model
 
 
+def measured_scores(name: str, fingerprint: str | None = None) -> dict[str, Any] | None:
+    """What a shipped parser or a folder scored on its dev documents, if that is known. Nothing is loaded.
+
+    `by_relation`, `by_label` and `by_sense` give each name its `precision`, `recall`, `f1` and counts. With
+    the `fingerprint` from a manifest, the answer is None unless the parser is still that one.
+    """
+    model = Model(name, SHIPPED.get(name) or Path(name).expanduser())
+    if not (model.folder / SCORES_FILE).is_file() or fingerprint not in (None, model.fingerprint):
+        return None
+    scores = json.loads((model.folder / SCORES_FILE).read_bytes())
+    return {"by_label": {}, "by_sense": scores.get("connectives", {}).get("by_sense", {}), **scores}
+
+
 def _fetch(name: str) -> str:
     from huggingface_hub import snapshot_download
 
-    return snapshot_download(name, allow_patterns=list(MODEL_FILES))
+    return snapshot_download(name, allow_patterns=[*MODEL_FILES, SCORES_FILE])
 
 
 def load_parser(model: Model, device: str = "cpu", threads: int | None = None) -> "Parser":
@@ -80,11 +105,24 @@ def load_parser(model: Model, device: str = "cpu", threads: int | None = None) -
     from discorpus.annotators.parser.parser import Parser
 
     try:
-        return Parser(_load_backend(model, device, threads), model.config.calibration, model.lemmas())
+        backend = _load_backend(model, device, threads)
+        return Parser(backend, model.config.calibration, model.lemmas(), *_load_heads(model))
     except DiscorpusError:
         raise
     except Exception as error:  # The libraries underneath raise bare `Exception`s for damaged files.
         raise DiscorpusError(f"Cannot load the parser in {model.folder}: {error}") from error
+
+
+def _load_heads(model: Model) -> "tuple[Graph | None, ConnectiveFinder | None]":
+    """They are small, and run on the CPU whatever the device."""
+    from discorpus.annotators.parser.backends.onnx_backend import load_graph
+    from discorpus.annotators.parser.connectives import ConnectiveFinder, Inventory
+
+    labels, anchors, links = (model.folder / name for name in HEAD_FILES.values())
+    finder = None
+    if model.has_connectives:
+        finder = ConnectiveFinder(Inventory.read(model.folder), load_graph(anchors), load_graph(links))
+    return load_graph(labels) if model.has_labels else None, finder
 
 
 def _load_backend(model: Model, device: str, threads: int | None) -> "Backend":

@@ -1,30 +1,40 @@
 """Texts to EDUs, trees and tags, on any backend."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from discorpus.annotators.given_edus import MAX_EDUS
+from discorpus.annotators.parser.analysis import Analysis
+from discorpus.annotators.parser.anchors import label_inputs
 from discorpus.annotators.parser.confidence import confidences, node_evidence
 from discorpus.annotators.parser.config import EDU_START
-from discorpus.annotators.parser.decoding import Decision, SplitScorer, decode_trees
+from discorpus.annotators.parser.connectives import ConnectiveFinder, Graph
+from discorpus.annotators.parser.decoding import SplitScorer, decode_trees
 from discorpus.annotators.parser.encoding import Encoding
 from discorpus.annotators.parser.tagging import Lemmas, tagged_text, unit_starts
 from discorpus.annotators.tags import TaggedText
 from discorpus.schemas.formats.characters import LETTER_OR_DIGIT
+from discorpus.schemas.relations import FINE_LABELS, agrees
 from discorpus.schemas.tree import LABELS, Discourse, Edu, Node
 
 Result = TypeVar("Result")
+GivenEdus = Sequence[Sequence[Edu] | None] | None
+"""For each text, the EDUs to build its tree on, or None to have them found."""
 
-# Bounds the memory of a degenerate text. The longest prose that we accept has about 5,000 EDUs.
-MAX_EDUS = 8000
+_FINE_NUMBERS = {label: number for number, label in enumerate(FINE_LABELS)}
+_AGREEING = [[label for label in FINE_LABELS if agrees(label, *pair)] for pair in LABELS]
 
 
 class Reading(NamedTuple):
     """A batch of texts after the encoder."""
 
     encodings: list[Encoding]
+    states: list[np.ndarray]
+    """Of each text's pieces."""
     word_scores: list[np.ndarray]
     scorer: Callable[[list[np.ndarray]], SplitScorer]
     """Takes the first word of each text's EDUs."""
@@ -37,47 +47,32 @@ class Backend(Protocol):
     def read(self, texts: Sequence[str]) -> Reading: ...
 
 
-class Analysis(NamedTuple):
-    """A text's parse, with the scores behind it."""
-
-    encoding: Encoding
-    word_scores: np.ndarray
-    edu_words: np.ndarray
-    decisions: list[Decision]
-
-    def edus(self) -> list[Edu]:
-        starts, ends, firsts = self.encoding.word_starts, self.encoding.word_ends, self.edu_words.tolist()
-        return [Edu(starts[first], ends[past - 1]) for first, past in pairwise([*firsts, len(ends)])]
-
-    def labels_and_evidence(self) -> tuple[list[int], np.ndarray]:
-        label_scores = np.array([node.label_scores for node in self.decisions])
-        no, yes = self.word_scores[self.edu_words[1:], EDU_START].T
-        boundaries = [0.0, *(yes - np.logaddexp(no, yes)).tolist(), 0.0]
-        evidence = node_evidence(self.decisions, label_scores.max(axis=1).tolist(), boundaries)
-        return label_scores.argmax(axis=1).tolist(), evidence
-
-
+@dataclass
 class Parser:
-    def __init__(self, backend: Backend, calibration: Sequence[float] = (), lemmas: Lemmas | None = None):
-        self.backend = backend
-        self.calibration = calibration
-        self._lemmas = lemmas or {}
+    backend: Backend
+    calibration: Sequence[float] = ()
+    lemmas: Lemmas | None = None
+    label_head: Graph | None = None
+    connective_finder: ConnectiveFinder | None = None
 
-    def parse(self, texts: Sequence[str]) -> list[Discourse]:
-        return self.analyse(texts, self.discourse, _blank_discourse)
+    def parse(self, texts: Sequence[str], edus: GivenEdus = None) -> list[Discourse]:
+        return self.analyse(texts, self.discourse, _blank_discourse, edus=edus)
 
     def tag(self, texts: Sequence[str]) -> list[TaggedText]:
         return self.analyse(texts, self._tags, _blank_tags, trees=False)
 
-    def parse_and_tag(self, texts: Sequence[str]) -> list[tuple[Discourse, TaggedText]]:
+    def parse_and_tag(
+        self, texts: Sequence[str], edus: GivenEdus = None
+    ) -> list[tuple[Discourse, TaggedText]]:
         return self.analyse(
             texts,
             lambda analysis: (self.discourse(analysis), self._tags(analysis)),
             lambda text: (_blank_discourse(text), _blank_tags(text)),
+            edus=edus,
         )
 
     def segment(self, texts: Sequence[str]) -> list[list[Edu]]:
-        return self.analyse(texts, Analysis.edus, lambda _: [], trees=False)
+        return self.analyse(texts, lambda analysis: analysis.edus, lambda _: [], trees=False)
 
     def analyse(
         self,
@@ -85,32 +80,61 @@ class Parser:
         result: Callable[[Analysis], Result],
         blank: Callable[[str], Result],
         trees: bool = True,
+        edus: GivenEdus = None,
     ) -> list[Result]:
         """`result` of each text's analysis, or `blank` of a text without words, in the order given."""
         results: dict[int, Result] = {}
         for batch in _batches(texts, self.backend.batch_characters):
-            encodings, word_scores, scorer = self.backend.read([texts[number] for number in batch])
-            edu_words = list(map(_edu_starts, encodings, word_scores))
-            decisions: list[list[Decision]] = [[] for _ in batch]
-            if trees and any(len(words) > 1 for words in edu_words):
-                decisions = decode_trees([len(words) for words in edu_words], scorer(edu_words))
-            for number, *parts in zip(batch, encodings, word_scores, edu_words, decisions, strict=True):
-                results[number] = result(Analysis._make(parts))
+            *read, scorer = self.backend.read([texts[number] for number in batch])
+            analyses = list(map(_segmented, *read, [edus[number] if edus else None for number in batch]))
+            if trees and any(len(each.edus) > 1 for each in analyses):
+                counts = [len(each.edus) for each in analyses]
+                decoded = decode_trees(counts, scorer([each.edu_words for each in analyses]))
+                analyses = [
+                    each._replace(decisions=nodes) for each, nodes in zip(analyses, decoded, strict=True)
+                ]
+            results.update(zip(batch, map(result, analyses), strict=True))
         return [results[number] if number in results else blank(text) for number, text in enumerate(texts)]
 
     def discourse(self, analysis: Analysis) -> Discourse:
-        tree = []
-        if analysis.decisions:
-            labels, evidence = analysis.labels_and_evidence()
-            sureness = confidences(evidence, self.calibration).round(3).tolist()
-            tree = [
-                Node(node.first, node.split, node.last, node.path, *LABELS[label], confidence)
-                for node, label, confidence in zip(analysis.decisions, labels, sureness, strict=True)
-            ]
-        return Discourse(analysis.encoding.text, analysis.edus(), tree)
+        if not analysis.decisions:
+            return Discourse(analysis.encoding.text, analysis.edus, [])
+        sureness = confidences(node_evidence(analysis), self.calibration).round(3).tolist()
+        tree = [
+            Node(*node[:4], *LABELS[node.label], confidence, label)
+            for node, confidence, label in zip(
+                analysis.decisions, sureness, self._labels(analysis), strict=True
+            )
+        ]
+        connectives = self.connective_finder(analysis) if self.connective_finder else []
+        return Discourse(analysis.encoding.text, analysis.edus, tree, connectives=connectives)
+
+    def _labels(self, analysis: Analysis) -> list[str | None]:
+        """Each node's best fine label, of those that agree with its class and nuclearity."""
+        if not self.label_head:
+            return [None] * len(analysis.decisions)
+        (scores,) = self.label_head(label_inputs(analysis))
+        return [
+            max(_AGREEING[node.label], key=lambda label: row[_FINE_NUMBERS[label]], default=None)
+            for node, row in zip(analysis.decisions, scores.tolist(), strict=True)
+        ]
 
     def _tags(self, analysis: Analysis) -> TaggedText:
-        return tagged_text(analysis.encoding, analysis.word_scores, self._lemmas)
+        return tagged_text(analysis.encoding, analysis.word_scores, self.lemmas or {})
+
+
+def _segmented(
+    encoding: Encoding, states: np.ndarray, word_scores: np.ndarray, edus: Sequence[Edu] | None
+) -> Analysis:
+    starts, ends = encoding.word_starts, encoding.word_ends
+    if edus is None:
+        words = _edu_starts(encoding, word_scores)
+        edus = [Edu(starts[first], ends[past - 1]) for first, past in pairwise([*words.tolist(), len(ends)])]
+    else:
+        words = np.searchsorted(ends, [edu.start for edu in edus], side="right")
+        word_scores = word_scores.copy()
+        word_scores[words, EDU_START] = -np.inf, 0  # Given boundaries leave no doubt.
+    return Analysis(encoding, states, word_scores, words, list(edus), [])
 
 
 def _edu_starts(encoding: Encoding, word_scores: np.ndarray) -> np.ndarray:

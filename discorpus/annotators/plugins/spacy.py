@@ -13,9 +13,10 @@ _KEY = "discorpus"
 
 
 class DiscourseComponent:
-    """Sets `doc._.discourse` to an `Annotation`, and the span groups `edus` and `keyphrases`.
+    """Sets `doc._.discourse` to an `Annotation`, and the span groups `edus`, `keyphrases` and `connectives`.
 
-    A span grows to whole tokens where spaCy's tokens and our offsets disagree.
+    The last holds the explicit connectives, each labelled with its sense. A span grows to whole tokens
+    where spaCy's tokens and our offsets disagree.
     """
 
     def __init__(self, parser: str, tagger: str, device: str) -> None:
@@ -40,6 +41,8 @@ class DiscourseComponent:
                 phrases = annotation.keyphrases
                 doc.spans["keyphrases"] = [_span(doc, each.start, each.end, "KEYPHRASE") for each in phrases]
                 doc.spans["keyphrases"].attrs["scores"] = [each.score for each in phrases]
+                explicit = [each for each in annotation.connectives if each.is_explicit]
+                doc.spans["connectives"] = [_span(doc, *each[:3]) for each in explicit]
                 yield doc
 
 

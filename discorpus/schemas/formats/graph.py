@@ -12,8 +12,9 @@ if TYPE_CHECKING:
 def to_networkx(discourse: Discourse) -> "nx.DiGraph":
     """Each node is the `(first, last)` EDUs that it covers, and edges lead from parents to children.
 
-    All nodes have `start` and `end` in the graph's `text`. Parents have `relation`, `nuclearity` and
-    `confidence`, and EDUs have `text`. An edge has its child's `role` (N or S) and `relation`.
+    All nodes have `start` and `end` in the graph's `text`. Parents have `relation`, `nuclearity`,
+    `confidence` and any `label`, and EDUs have `text`. An edge has its child's `role` (N or S) and
+    `relation`.
     """
     import networkx as nx
 
@@ -22,6 +23,8 @@ def to_networkx(discourse: Discourse) -> "nx.DiGraph":
     for node in discourse.tree:
         span = node.first, node.last
         graph.add_node(span, relation=node.relation, nuclearity=node.nuclearity, confidence=node.confidence)
+        if node.label:  # GraphML and its like cannot store None.
+            graph.nodes[span]["label"] = node.label
         for child, role in zip(children_of(node), node.nuclearity, strict=True):
             graph.add_edge(span, child.span, role=role, relation=child.relation)
     for number, (start, end) in enumerate(edus):

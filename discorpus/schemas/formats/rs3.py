@@ -14,6 +14,7 @@ from discorpus.schemas.formats.binarise import (
     leaves_first,
 )
 from discorpus.schemas.formats.characters import printable
+from discorpus.schemas.relations import FINE_LABELS, MULTINUCLEAR_LABELS
 from discorpus.schemas.tree import RELATIONS, Discourse
 
 # The editors offer only the relations that a file declares, so whoever corrects a tree needs them all.
@@ -21,6 +22,7 @@ ONLY_MULTINUCLEAR = {"Joint", "Same-Unit"}
 NEVER_MULTINUCLEAR = {"Attribution", "Background", "Elaboration", "Enablement", "Manner-Means"}
 CLASS_KINDS = {(name, "rst") for name in RELATIONS if name not in ONLY_MULTINUCLEAR}
 CLASS_KINDS |= {(name, "multinuc") for name in RELATIONS if name not in NEVER_MULTINUCLEAR}
+FINE_KINDS = {(name, "multinuc" if name in MULTINUCLEAR_LABELS else "rst") for name in FINE_LABELS}
 HEADLINE = "preparation"
 
 
@@ -29,7 +31,12 @@ class NoDoctype(ElementTree.TreeBuilder):
         raise DiscorpusError("it has a DOCTYPE, which rs3 does not use and which can define entities")
 
 
-def read_rs3(content: bytes | str) -> Discourse:
+def read_segments(content: bytes | str) -> list[str]:
+    """The text of each EDU, whether or not the file has a tree yet."""
+    return ["".join(segment.itertext()) for segment in _root_and_body(content)[1].findall("segment")]
+
+
+def _root_and_body(content: bytes | str) -> tuple[ElementTree.Element, ElementTree.Element]:
     try:
         root = ElementTree.fromstring(content, ElementTree.XMLParser(target=NoDoctype()))
     except (ElementTree.ParseError, LookupError, ValueError) as error:
@@ -39,6 +46,11 @@ def read_rs3(content: bytes | str) -> Discourse:
     body = root.find("body")
     if body is None:
         raise DiscorpusError("it has no <body>")
+    return root, body
+
+
+def read_rs3(content: bytes | str) -> Discourse:
+    root, body = _root_and_body(content)
     kinds: dict[str, set[str]] = defaultdict(set)
     for relation in root.iterfind("header/relations/rel"):
         kinds[relation.get("name", "").lower()].add(relation.get("type", "rst"))
@@ -100,6 +112,8 @@ def write_rs3(discourse: Discourse) -> str:
     kinds = {(node.relation, "multinuc" if node.nuclearity == "NN" else "rst") for node in discourse.tree}
     if all(name in RELATIONS for name, _ in kinds):
         kinds |= CLASS_KINDS
+    elif kinds <= FINE_KINDS:
+        kinds = FINE_KINDS
     count = len(discourse.edus)
     ids = {(number, number): number + 1 for number in range(count)}
     ids |= {(node.first, node.last): number for number, node in enumerate(discourse.tree, count + 1)}

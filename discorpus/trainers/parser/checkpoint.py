@@ -1,7 +1,7 @@
 """A parser held in torch: where training starts, and what it saves."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -12,7 +12,7 @@ from transformers import AutoConfig, AutoTokenizer
 from discorpus.annotators.hub import loading
 from discorpus.annotators.parser.backends.network import Network
 from discorpus.annotators.parser.backends.weights import load_network, new_network
-from discorpus.annotators.parser.config import LEMMAS_FILE, TOKENIZER_FILE, WEIGHTS_FILE, ParserConfig
+from discorpus.annotators.parser.config import HEADS, LEMMAS_FILE, TOKENIZER_FILE, WEIGHTS_FILE, ParserConfig
 from discorpus.annotators.parser.loading import Model
 from discorpus.annotators.parser.tagging import Lemmas
 from discorpus.schemas.errors import DiscorpusError
@@ -25,11 +25,14 @@ class Checkpoint:
     tokenizer: Tokenizer
     network: Network
     lemmas: Lemmas | None = None
+    heads: dict[str, bytes] = field(default_factory=dict)
+    """The files that give fine labels and connectives."""
 
     @classmethod
     def load(cls, model: Model) -> Self:
         tokenizer = Tokenizer.from_file(str(model.folder / TOKENIZER_FILE))
-        return cls(model.config, tokenizer, load_network(model.folder, model.config), model.lemmas())
+        heads = {name: file.read_bytes() for name in HEADS if (file := model.folder / name).exists()}
+        return cls(model.config, tokenizer, load_network(model.folder, model.config), model.lemmas(), heads)
 
     @classmethod
     def from_encoder(cls, settings: ParserSettings) -> Self:
@@ -87,4 +90,6 @@ class Checkpoint:
         self.tokenizer.save(str(folder / TOKENIZER_FILE), pretty=False)
         if self.lemmas:
             (folder / LEMMAS_FILE).write_text(json.dumps(self.lemmas, sort_keys=True), encoding="utf-8")
+        for name, content in self.heads.items():
+            (folder / name).write_bytes(content)
         replace(self.config, has_tagger=bool(self.lemmas)).write(folder)

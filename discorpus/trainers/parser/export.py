@@ -12,6 +12,7 @@ import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
+from discorpus.annotators.parser.backends.network import SPLIT_WIDTH, Network
 from discorpus.annotators.parser.backends.weights import TRANSPOSED
 from discorpus.annotators.parser.config import GRAPH_FILES
 from discorpus.annotators.parser.loading import find_model
@@ -29,8 +30,9 @@ ORDINARY_TEXT = (
 )
 
 
-def quantise_parser(name: str, out: Path) -> None:
+def quantise_parser(name: str, out: str | Path) -> None:
     """Write an int8 copy of a parser that runs on torch. An adapter takes its base weights with it."""
+    name, out = str(name), Path(out).expanduser()
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise DiscorpusError(f"{out} is in use. Give an empty or new folder.")
     model = find_model(name)
@@ -56,30 +58,33 @@ def export_parser(checkpoint: Checkpoint, folder: Path, texts: Sequence[str]) ->
     ids, kinds = torch.zeros(1, 7, dtype=torch.long), torch.zeros(1, 3, dtype=torch.long)
     pooled = torch.zeros(1, 3, network.edus.project.in_features)
 
-    pieces = _graph(network.pieces, {"ids": ids, "marks": ids.clone()}, ["states", "scores"], axis=1)
+    pieces = onnx_graph(network.pieces, {"ids": ids, "marks": ids.clone()}, ["states", "scores"], axis=1)
     _name_weights(pieces, network.pieces)
+    save_in_int8(pieces, folder / GRAPH_FILES["pieces"])
+    edus = onnx_graph(
+        network.edus, {"pooled": pooled, "before": kinds, "after": kinds.clone()}, ["table"], axis=1
+    )
+    onnx.save(edus, folder / GRAPH_FILES["edus"])
+    export_splits(network, folder)
+
+
+def export_splits(network: Network, folder: Path) -> None:
+    inputs = {"table": torch.zeros(3, 9 * SPLIT_WIDTH), "triples": torch.tensor([[0, 0, 2], [0, 1, 2]])}
+    onnx.save(onnx_graph(network.splits, inputs, ["scores"], axis=0), folder / GRAPH_FILES["splits"])
+
+
+def save_in_int8(graph: onnx.ModelProto, path: Path, operators: list[str] | None = None) -> None:
     logging.disable(logging.WARNING)  # It advises a preprocessing step that these graphs do not need.
     try:
         # Seven-bit weights cannot saturate the 16-bit sums that CPUs without VNNI use.
         quantize_dynamic(
-            pieces,
-            folder / GRAPH_FILES["pieces"],
-            per_channel=True,
-            reduce_range=True,
-            weight_type=QuantType.QInt8,
+            graph, path, operators, per_channel=True, reduce_range=True, weight_type=QuantType.QInt8
         )
     finally:
         logging.disable(logging.NOTSET)
 
-    edus = _graph(
-        network.edus, {"pooled": pooled, "before": kinds, "after": kinds.clone()}, ["table"], axis=1
-    )
-    onnx.save(edus, folder / GRAPH_FILES["edus"])
-    inputs = {"table": network.edus(pooled, kinds, kinds)[0], "triples": torch.tensor([[0, 0, 2], [0, 1, 2]])}
-    onnx.save(_graph(network.splits, inputs, ["scores"], axis=0), folder / GRAPH_FILES["splits"])
 
-
-def _graph(
+def onnx_graph(
     module: torch.nn.Module, inputs: dict[str, torch.Tensor], outputs: list[str], axis: int
 ) -> onnx.ModelProto:
     buffer = io.BytesIO()

@@ -4,7 +4,7 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, mse_loss
 
 from discorpus.annotators.parser.backends.network import WIDTH, Network
 from discorpus.annotators.parser.backends.torch_backend import encode_edus, encode_pieces
@@ -15,6 +15,7 @@ from discorpus.trainers.parser.data.steps import IGNORED, Batch
 BOUNDARY_WEIGHT = 12.0
 TAG_WEIGHT = 2.0
 OWN_LABEL_WEIGHT = 0.5
+STATE_WEIGHT = 5.0
 
 
 class Objective(nn.Module):
@@ -54,4 +55,8 @@ class Objective(nn.Module):
             + cross_entropy(splits.label(chosen), tensor(batch.label_targets), reduction="sum")
             + OWN_LABEL_WEIGHT * summed(self.own_label(chosen), tensor(batch.own_labels))
         )
-        return BOUNDARY_WEIGHT * boundaries + TAG_WEIGHT * tags / len(word_scores) + nodes / len(chosen)
+        loss = BOUNDARY_WEIGHT * boundaries + TAG_WEIGHT * tags / len(word_scores) + nodes / len(chosen)
+        if batch.state_targets is not None:
+            targets = tensor(batch.state_targets)
+            loss = loss + STATE_WEIGHT * mse_loss(states, targets) / targets.var(dim=0).mean()
+        return loss

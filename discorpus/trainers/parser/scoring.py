@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from discorpus.schemas.subtrees import maximal_subtrees
-from discorpus.schemas.tree import RELATIONS, Discourse
+from discorpus.schemas.tree import Discourse
+
+Measure = Callable[[Discourse], list[tuple]]
+F1Table = dict[str, dict[str, float]]
 
 MAX_PIECE_EDUS = 37
 MIN_PIECE_EDUS = 4
@@ -24,7 +27,7 @@ def labelled_spans(discourse: Discourse, *labels: str) -> list[tuple]:
     ]
 
 
-MEASURES: dict[str, Callable[[Discourse], list[tuple]]] = {
+MEASURES: dict[str, Measure] = {
     "seg": lambda discourse: [(edu.start,) for edu in discourse.edus[1:]],
     "span": labelled_spans,
     "nuclearity": lambda discourse: labelled_spans(discourse, "nuclearity"),
@@ -33,14 +36,14 @@ MEASURES: dict[str, Callable[[Discourse], list[tuple]]] = {
 }
 
 
-def pooled(gold: Sequence[Discourse], predicted: Sequence[Discourse], measure: str) -> tuple[set, set]:
+def pooled(gold: Sequence[Discourse], predicted: Sequence[Discourse], measure: Measure) -> tuple[set, set]:
     """The gold and the predicted items of all texts, each led by the number of its text."""
     wanted, found = set(), set()
     for number, (truth, guess) in enumerate(zip(gold, predicted, strict=True)):
         if truth.text != guess.text:
             raise ValueError(f"Prediction {number} is not for the gold text, so offsets cannot be compared")
-        wanted |= {(number, *item) for item in MEASURES[measure](truth)}
-        found |= {(number, *item) for item in MEASURES[measure](guess)}
+        wanted |= {(number, *item) for item in measure(truth)}
+        found |= {(number, *item) for item in measure(guess)}
     return wanted, found
 
 
@@ -51,28 +54,40 @@ def percent(part: int, whole: int) -> float:
 def score(gold: Sequence[Discourse], predicted: Sequence[Discourse]) -> dict[str, float]:
     """F1 in percent for `seg`, `span`, `nuclearity`, `relation` and `full`, or 0 with nothing to find."""
     scores = {}
-    for measure in MEASURES:
+    for name, measure in MEASURES.items():
         wanted, found = pooled(gold, predicted, measure)
-        scores[measure] = percent(2 * len(wanted & found), len(wanted) + len(found))
+        scores[name] = percent(2 * len(wanted & found), len(wanted) + len(found))
     return scores
 
 
-def score_by_relation(
-    gold: Sequence[Discourse], predicted: Sequence[Discourse]
-) -> dict[str, dict[str, float]]:
-    """The Relation measure for each class that occurs: `precision`, `recall`, `f1`, and counts of nodes."""
-    items = pooled(gold, predicted, "relation")
-    wanted, found, right = (Counter(item[-1] for item in each) for each in (*items, items[0] & items[1]))
+def score_by(field: str, gold: Sequence[Discourse], predicted: Sequence[Discourse]) -> F1Table:
+    """The score of each `relation` or `label` that occurs, for which a node's span must be right too."""
+    wanted, found = pooled(gold, predicted, lambda discourse: labelled_spans(discourse, field))
+    return f1_table(
+        *(Counter(item[-1] for item in each if item[-1]) for each in (wanted, found, wanted & found))
+    )
+
+
+def f1_table(wanted: Counter[str], found: Counter[str], right: Counter[str]) -> F1Table:
     return {
-        relation: {
-            "precision": percent(right[relation], found[relation]),
-            "recall": percent(right[relation], wanted[relation]),
-            "f1": percent(2 * right[relation], wanted[relation] + found[relation]),
-            "gold": wanted[relation],
-            "predicted": found[relation],
+        name: {
+            "precision": percent(right[name], found[name]),
+            "recall": percent(right[name], wanted[name]),
+            "f1": percent(2 * right[name], wanted[name] + found[name]),
+            "gold": wanted[name],
+            "predicted": found[name],
         }
-        for relation in RELATIONS
-        if wanted[relation] or found[relation]
+        for name in sorted(wanted | found)
+    }
+
+
+def score_labels(gold: Sequence[Discourse], predicted: Sequence[Discourse]) -> dict[str, float]:
+    """F1 of spans with their fine labels, and the share of right labels where span and class are right."""
+    wanted, found = pooled(gold, predicted, lambda discourse: labelled_spans(discourse, "relation", "label"))
+    classes = {item[:-1] for item in wanted} & {item[:-1] for item in found}
+    return {
+        "label": percent(2 * len(wanted & found), len(wanted) + len(found)),
+        "label_where_class_is_right": percent(len(wanted & found), len(classes)),
     }
 
 

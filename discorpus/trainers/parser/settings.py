@@ -20,4 +20,13 @@ class ParserSettings(Settings):
     window: Annotated[int, Setting("Pieces that a new encoder reads at once.", least=16)] = 256
     layers: Annotated[int | None, Setting("Keep only a new encoder's first layers.", least=1)] = None
     lora_rank: Annotated[int, Setting("Train a LoRA adapter over a new encoder.", least=0)] = 0
+    attention_heads: Annotated[int | None, Setting("Narrow a parser to this many a layer.", least=1)] = None
+    feed_forward: Annotated[int | None, Setting("Narrow a parser to this many units a layer.", least=1)] = (
+        None
+    )
+    heads_only: Annotated[bool, Setting("Teach a parser only its fine labels and connectives.")] = False
     seed: Seed = 0
+
+    @property
+    def narrows(self) -> bool:
+        return bool(self.attention_heads or self.feed_forward)

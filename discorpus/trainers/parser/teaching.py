@@ -9,14 +9,16 @@ from scipy.special import softmax
 from tqdm import tqdm
 
 from discorpus.annotators.dipo.model import PREFIX
-from discorpus.annotators.parser.config import BEGINS, CONTINUES, EDU_START, WORD_TAGS
+from discorpus.annotators.parser.analysis import Analysis
+from discorpus.annotators.parser.config import BEGINS, CONTINUES, EDU_START, NODE_STATE, WORD_TAGS
 from discorpus.annotators.parser.decoding import SplitScorer
 from discorpus.annotators.parser.encoding import word_spans
 from discorpus.annotators.parser.loading import find_model, load_parser
-from discorpus.annotators.parser.parser import Analysis, Backend, Parser, Reading
+from discorpus.annotators.parser.parser import Backend, Parser, Reading
 from discorpus.annotators.spacy_tagger import SpacyTagger
 from discorpus.annotators.tags import TaggedText
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.trainers.parser.data.examples import taught_example
 from discorpus.trainers.parser.data.lessons import (
     ODDS,
     TAG_COLUMNS,
@@ -25,6 +27,7 @@ from discorpus.trainers.parser.data.lessons import (
     read_lessons,
     write_lessons,
 )
+from discorpus.trainers.parser.data.treebanks import Paths, as_paths
 
 TAG_TEACHER = "spacy"
 TEXTS_AT_ONCE = 2000
@@ -33,8 +36,8 @@ FRAGMENT_WORDS = 15
 
 
 def teach(
-    sources: Sequence[Path],
-    out: Path,
+    sources: Paths,
+    out: str | Path,
     teachers: Sequence[str],
     device: str = "cpu",
     hardest: int | None = None,
@@ -44,9 +47,10 @@ def teach(
 
     With `hardest`, keep only about that many words: the texts that `student` is least sure how to segment.
     """
+    out = Path(out).expanduser()
     check_replaceable(out)
     out.parent.mkdir(parents=True, exist_ok=True)
-    lessons = read_lessons(sources)
+    lessons = read_lessons(as_paths(sources))
     parsers = [_load(name, device) for name in teachers if name != TAG_TEACHER]
     if hardest:
         lessons = _hardest(lessons, _load(student, device), hardest)
@@ -84,10 +88,14 @@ class Ensemble:
 
         def scorer(edu_words: list[np.ndarray]) -> SplitScorer:
             scorers = [reading.scorer(edu_words) for reading in readings]
-            return lambda triples: np.mean([score(triples) for score in scorers], axis=0)
+            return lambda triples: np.mean(
+                [score(triples)[:, : NODE_STATE.start] for score in scorers], axis=0
+            )
 
         by_text = zip(*(reading.word_scores for reading in readings), strict=True)
-        return Reading(readings[0].encodings, [np.mean(scores, axis=0) for scores in by_text], scorer)
+        return readings[0]._replace(
+            word_scores=[np.mean(scores, axis=0) for scores in by_text], scorer=scorer
+        )
 
 
 def _hardest(lessons: pa.Table, student: Parser, words: int) -> pa.Table:
@@ -125,24 +133,10 @@ def _with_columns(
 
 
 def _tree_row(analysis: Analysis) -> tuple:
-    nodes = analysis.decisions
-    splits = [
-        np.exp(np.array(node.split_scores) - max(node.split_scores) + node.split_log_probability)
-        for node in nodes
-    ]
-    labels = softmax([node.label_scores for node in nodes], axis=1).ravel() if nodes else np.empty(0)
-    boundaries = softmax(analysis.word_scores[:, EDU_START], axis=1)[:, 1]
-    return (
-        [edu.start for edu in analysis.edus()],
-        _in_bytes(boundaries),
-        [index for node in nodes for index in (node.first, node.split, node.last)],
-        _in_bytes(np.concatenate([[], *splits])),
-        _in_bytes(labels),
-    )
-
-
-def _in_bytes(probabilities: np.ndarray) -> np.ndarray:
-    return (probabilities * ODDS).round().astype(np.uint8)
+    taught = taught_example(analysis)
+    odds = taught.boundary_odds, taught.split_targets, taught.label_targets
+    boundaries, splits, labels = ((np.ravel(each) * ODDS).round().astype(np.uint8) for each in odds)
+    return taught.edu_starts, boundaries, taught.nodes.ravel(), splits, labels
 
 
 def _tag_row(text: str, tagged: TaggedText) -> tuple:

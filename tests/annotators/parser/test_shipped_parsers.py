@@ -6,7 +6,6 @@ from discorpus import DiscorpusError
 from discorpus.annotators.parser import parser as parser_module
 from discorpus.annotators.parser.loading import SHIPPED, find_model, load_parser
 from discorpus.schemas.subtrees import check_discourse
-from discorpus.trainers.parser.data.treebanks import read_treebanks
 from discorpus.trainers.parser.evaluation import evaluate_parser
 
 PLAIN_CASES = [
@@ -87,8 +86,8 @@ def test_an_unknown_name_lists_the_choices():
         find_model("acurate")
 
 
-def test_accuracy_on_gum_dev(parser, real_data):
-    scores = evaluate_parser(parser.parse, read_treebanks([real_data / "gum"], "dev"))
+def test_accuracy_on_gum_dev(real_data):
+    scores = evaluate_parser(real_data / "gum")
     assert scores["texts"] == 200
     assert scores["seg"] >= 94 and scores["span"] >= 68 and scores["full"] >= 41
     assert all(abs(band["confidence"] - band["right"]) < 0.1 for band in scores["by_confidence"])

@@ -5,7 +5,7 @@ import pytest
 
 import discorpus
 from discorpus.annotators.annotator import MAX_CHARACTERS
-from discorpus.pipelines.cli.texts import in_batches, read_texts
+from discorpus.pipelines.cli.texts import NamedText, in_batches, read_texts
 from discorpus.schemas.errors import DiscorpusError
 
 POST = "I sold my old car because the engine failed. Now I ride a bicycle, which my sister gave me."
@@ -82,7 +82,7 @@ def test_bad_input_is_named_with_the_cause(tmp_path, name, content, cause):
 
 
 def test_batches_read_no_further_than_they_need():
-    texts = iter([("name", "four")] * 10)
+    texts = iter([NamedText("name", "four")] * 10)
     assert len(next(in_batches(texts, 10))) == 3
     assert len(list(texts)) == 7
 

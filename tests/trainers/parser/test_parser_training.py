@@ -175,6 +175,56 @@ def test_only_the_texts_that_the_student_doubts_are_taught(tmp_path, cli):
         teach([source], lessons, ["dipo:some/model"])
 
 
+def write_toy_gum(folder):
+    """The toy trees with GUM's labels, and GDTB's files for them. A first sentence's Cause is a result."""
+    senses = {"because": "Contingency.Cause.Reason", "but": "Comparison.Contrast"}
+    for name in "rs4", "gdtb/gold/00", "gdtb/raw/00":
+        (folder / name).mkdir(parents=True)
+    for seed in range(40):
+        toy, name, rows = toy_discourse(seed), f"GUM_toy_{seed}", []
+        write_tree(with_gum_labels(toy).with_fine_labels(), folder / "rs4" / f"{name}.rs3")
+        for left, right in toy.edus[:2], toy.edus[2:]:
+            word = toy.text[right.start :].split()[0]
+            end = right.start + len(word)
+            fields = {0: "Explicit", 1: f"{right.start}..{end}", 7: word, 8: senses[word]}
+            fields |= {14: f"{left.start}..{left.end}", 20: f"{end + 1}..{right.end}"}
+            rows.append("|".join(fields.get(number, "") for number in range(34)))
+        (folder / "gdtb/gold/00" / name).write_text("\n".join(rows))
+        (folder / "gdtb/raw/00" / name).write_text(toy.text)
+    return folder
+
+
+def with_gum_labels(toy):
+    def label(node):
+        if node.relation == "Cause":
+            return "causal-cause" if node.first else "causal-result"
+        return {"Joint": "joint-list", "Contrast": "adversative-contrast"}[node.relation]
+
+    return Discourse(toy.text, toy.edus, [node._replace(label=label(node)) for node in toy.tree])
+
+
+def test_heads_are_learnt_only_from_a_treebank_that_has_their_answers(tmp_path, trained):
+    text = "cats ran because we left. dogs ate because they slept."
+    (before,) = load_parser(find_model(str(trained[0]))).parse([text])
+    assert (before.connectives, {node.label for node in before.tree}) == ([], {None})
+
+    settings = ParserSettings(model=str(trained[0]), heads_only=True)
+    train_parser([write_toy_gum(tmp_path / "gum")], tmp_path / "out", settings)
+    assert (tmp_path / "out/pieces.onnx").read_bytes() == (trained[0] / "pieces.onnx").read_bytes()
+    (after,) = load_parser(find_model(str(tmp_path / "out"))).parse([text])
+    assert [node.label for node in after.tree] == ["joint-list", "causal-result", "causal-cause"]
+    assert after.connectives[0][:7] == (9, 16, "Contingency.Cause.Reason", 0, 8, 17, 25)
+    assert len(after.connectives) == 2
+
+
+def test_a_narrowed_parser_is_smaller_and_parses_as_its_teacher_does(tmp_path, trained, treebank):
+    settings = quick(str(trained[0]), attention_heads=1, feed_forward=16, max_steps=20)
+    train_parser([treebank], tmp_path, settings)
+    layer = Checkpoint.load(find_model(str(tmp_path))).network.pieces.transformer.encoder.layer[0]
+    assert layer.attention.self.query.weight.shape == layer.intermediate.dense.weight.shape == (16, 32)
+    assert full_score(tmp_path) == 100
+
+
 def test_a_folder_of_other_files_is_not_written_into(tmp_path, treebank, encoder):
     (tmp_path / "tokenizer.json").write_text("mine")
     with pytest.raises(DiscorpusError, match="empty or new folder"):

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from discorpus.trainers.parser.scoring import correct_nodes, pieces, score, score_by_relation
+from discorpus.trainers.parser.scoring import correct_nodes, pieces, score, score_by
 from tests.schemas.tree_strategies import build, chain
 
 GOLD = build(["a", "b", "c", "d"], lambda first, _: (first, "Cause", "NS"))
@@ -19,7 +19,7 @@ def test_scores_are_pooled_over_texts_but_never_matched_across_them():
 
 
 def test_score_by_relation():
-    assert score_by_relation([GOLD], [GUESS]) == {
+    assert score_by("relation", [GOLD], [GUESS]) == {
         "Cause": {"precision": 100, "recall": pytest.approx(100 / 3), "f1": 50, "gold": 3, "predicted": 1},
         "Joint": {"precision": 0, "recall": 0, "f1": 0, "gold": 0, "predicted": 1},
     }

@@ -19,6 +19,12 @@ class EduLayout(NamedTuple):
     before: np.ndarray
     after: np.ndarray
 
+    def pooled(self, states: np.ndarray) -> np.ndarray:
+        """For each EDU, the states of its first and last pieces, and the mean of all."""
+        first, last = self.first_pieces, self.last_pieces
+        means = np.add.reduceat(states, first) / (last - first + 1).astype(np.float32)[:, None]
+        return np.concatenate([states[first], states[last], means], axis=1)
+
 
 def edu_layout(encoding: Encoding, edu_words: np.ndarray) -> EduLayout:
     first = encoding.word_pieces[edu_words]

@@ -81,7 +81,7 @@ class EduEncoder(nn.Module):
 
 
 class SplitEncoder(nn.Module):
-    """Rows of (first, split, last) to the split's score and its labels' log probabilities."""
+    """Rows of (first, split, last) to the split's score, its labels' log probabilities and its state."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -103,7 +103,7 @@ class SplitEncoder(nn.Module):
 
     def forward(self, table: Tensor, triples: Tensor) -> Tensor:
         features = self.features(table, triples)
-        return torch.cat([self.score(features), self.label(features).log_softmax(dim=-1)], dim=-1)
+        return torch.cat([self.score(features), self.label(features).log_softmax(dim=-1), features], dim=-1)
 
 
 class Network(nn.Module):

@@ -9,9 +9,24 @@ import onnxruntime
 
 from discorpus.annotators.parser.backends.inputs import edu_layout, window_inputs
 from discorpus.annotators.parser.config import GRAPH_FILES, ParserConfig
+from discorpus.annotators.parser.connectives import Graph
 from discorpus.annotators.parser.decoding import SplitScorer
 from discorpus.annotators.parser.encoding import Encoding, TextEncoder
 from discorpus.annotators.parser.parser import Reading
+
+
+def load_graph(path: Path, threads: int = 1) -> Graph:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False  # It would keep a plan for every input length.
+    session = onnxruntime.InferenceSession(
+        path,
+        options,
+        providers=["CPUExecutionProvider"],
+        # The fused kernel is several times slower than the two that it replaces.
+        disabled_optimizers=["SkipLayerNormFusion"],
+    )
+    return partial(session.run, None)
 
 
 class OnnxBackend:
@@ -23,18 +38,8 @@ class OnnxBackend:
     batch_characters = 40_000
 
     def __init__(self, folder: Path, config: ParserConfig, encoder: TextEncoder, threads: int) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.enable_mem_pattern = False  # It would keep a plan for every input length.
         self._pieces, self._edus, self._splits = (
-            onnxruntime.InferenceSession(
-                folder / name,
-                options,
-                providers=["CPUExecutionProvider"],
-                # The fused kernel is several times slower than the two that it replaces.
-                disabled_optimizers=["SkipLayerNormFusion"],
-            )
-            for name in GRAPH_FILES.values()
+            load_graph(folder / name, threads) for name in GRAPH_FILES.values()
         )
         self._config = config
         self._encoder = encoder
@@ -47,29 +52,26 @@ class OnnxBackend:
             tables = list(map(self._encode_edus, encodings, states, edu_words))
             return partial(self._score_splits, tables, np.cumsum([0, *map(len, tables)]))
 
-        return Reading(encodings, list(word_scores), scorer)
+        return Reading(encodings, list(states), list(word_scores), scorer)
 
     def _encode_pieces(self, encoding: Encoding) -> tuple[np.ndarray, np.ndarray]:
         outputs = [
-            self._pieces.run(None, {"ids": window[:1], "marks": window[1:]})
+            self._pieces({"ids": window[:1], "marks": window[1:]})
             for window in window_inputs(encoding, self._config)
         ]
         states, scores = (np.concatenate([output[part][0, 1:-1] for output in outputs]) for part in (0, 1))
         return states, scores[encoding.word_pieces]
 
     def _encode_edus(self, encoding: Encoding, states: np.ndarray, edu_words: np.ndarray) -> np.ndarray:
-        first, last, before, after = edu_layout(encoding, edu_words)
-        means = np.add.reduceat(states, first) / (last - first + 1).astype(np.float32)[:, None]
-        pooled = np.concatenate([states[first], states[last], means], axis=1)
-        return self._edus.run(None, {"pooled": pooled[None], "before": before[None], "after": after[None]})[
-            0
-        ][0]
+        layout = edu_layout(encoding, edu_words)
+        inputs = {"pooled": layout.pooled(states), "before": layout.before, "after": layout.after}
+        return self._edus({name: array[None] for name, array in inputs.items()})[0][0]
 
     def _score_splits(self, tables: list[np.ndarray], offsets: np.ndarray, triples: np.ndarray) -> np.ndarray:
         edges = triples[:, 0].searchsorted(offsets).tolist()
         return np.concatenate(
             [
-                self._splits.run(None, {"table": table, "triples": triples[start:end] - offset})[0]
+                self._splits({"table": table, "triples": triples[start:end] - offset})[0]
                 for table, offset, start, end in zip(tables, offsets, edges, edges[1:], strict=False)
                 if start < end
             ]

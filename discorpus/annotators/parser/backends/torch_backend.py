@@ -16,7 +16,7 @@ from discorpus.annotators.parser.encoding import Encoding, TextEncoder
 from discorpus.annotators.parser.parser import Reading
 
 # How much padding costs as much as one more call of the encoder.
-_PADDING_WORTH_A_CALL = {"cpu": 160, "cuda": 3500}
+_PADDING_WORTH_A_CALL = {"cpu": 160, "gpu": 3500}
 # cuBLAS searches for a kernel, and oneDNN compiles one, whenever it meets a new shape.
 _LENGTH_MULTIPLE = 32
 
@@ -30,7 +30,7 @@ def encode_pieces(
     lengths = [window.shape[1] for window in windows]
     multiple = _LENGTH_MULTIPLE if network.training or device.type == "cuda" else 1
     states, scores, places, rows = [], [], {}, 0
-    for group in _similar_lengths(lengths, _PADDING_WORTH_A_CALL[device.type]):
+    for group in _similar_lengths(lengths, _PADDING_WORTH_A_CALL["cpu" if device.type == "cpu" else "gpu"]):
         longest = lengths[group[0]] + -lengths[group[0]] % multiple
         padded = np.zeros((3, len(group), longest), np.int64)
         for row, number in enumerate(group):
@@ -114,7 +114,6 @@ class TorchBackend:
         encodings = [self._encoder.encode(text) for text in texts]
         with torch.autocast(self._device.type, self._half, enabled=self._half is not None):
             states, scores = encode_pieces(self._network, self._config, encodings)
-        word_counts = [len(encoding.word_starts) for encoding in encodings]
 
         @torch.inference_mode()
         def scorer(edu_words: list[np.ndarray]) -> SplitScorer:
@@ -128,4 +127,10 @@ class TorchBackend:
 
             return score
 
-        return Reading(encodings, np.split(scores.cpu().numpy(), np.cumsum(word_counts)[:-1]), scorer)
+        piece_states = _by_text(states, [len(encoding.ids) for encoding in encodings])
+        word_scores = _by_text(scores, [len(encoding.word_starts) for encoding in encodings])
+        return Reading(encodings, piece_states, word_scores, scorer)
+
+
+def _by_text(rows: Tensor, counts: list[int]) -> list[np.ndarray]:
+    return np.split(rows.cpu().numpy(), np.cumsum(counts)[:-1])

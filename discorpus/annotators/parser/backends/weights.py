@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import load_file
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel
 from transformers.utils import logging
 
@@ -35,12 +35,25 @@ def new_network(config: ParserConfig, pretrained: bool = True) -> Network:
     else:
         transformer = AutoModel.from_config(shape, dtype=torch.float32)
     transformer.pooler = None
+    if config.attention_heads:
+        kept = torch.arange(config.attention_heads * shape.hidden_size // shape.num_attention_heads)
+        for layer in transformer.encoder.layer:
+            keep_units(layer.attention.self, layer.attention.output.dense, kept)
     if config.lora_rank:
         from peft import LoraConfig, inject_adapter_in_model
 
         adapter = LoraConfig(r=config.lora_rank, lora_alpha=2 * config.lora_rank, target_modules="all-linear")
         inject_adapter_in_model(adapter, transformer)
     return Network(transformer)
+
+
+def keep_units(units: nn.Module, output: nn.Linear, kept: Tensor) -> None:
+    """Keep only these outputs of the linear layers in `units`, and these inputs of the one that follows."""
+    for layer in units.modules():
+        if isinstance(layer, nn.Linear):
+            layer.weight, layer.bias = nn.Parameter(layer.weight[kept]), nn.Parameter(layer.bias[kept])
+            layer.out_features = len(kept)
+    output.weight, output.in_features = nn.Parameter(output.weight[:, kept]), len(kept)
 
 
 def load_network(folder: Path, config: ParserConfig) -> Network:

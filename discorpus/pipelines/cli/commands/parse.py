@@ -25,6 +25,11 @@ class Format(StrEnum):
     SVG = "svg"
 
 
+class Labels(StrEnum):
+    CLASSES = "classes"
+    FINE = "fine"
+
+
 @app.command()
 def parse(
     files: Annotated[
@@ -34,13 +39,20 @@ def parse(
         ),
     ] = None,
     output_format: Annotated[Format, typer.Option("--format", help="What to print.")] = Format.TEXT,
+    labels: Annotated[
+        Labels, typer.Option(help="The names on a tree's nodes. JSON has both.")
+    ] = Labels.CLASSES,
+    edus: Annotated[
+        bool,
+        typer.Option("--edus", help="Keep the input's EDUs: its lines, its 'edus' field or its segments."),
+    ] = False,
     parser: Annotated[str, PARSER] = "default",
     tagger: Annotated[str, typer.Option(help="Tags for keyphrases: default, spacy or a model.")] = "default",
     device: Annotated[str, DEVICE] = "cpu",
     threads: Annotated[int, typer.Option(min=1, help="CPU threads for the model.")] = 1,
     out: Annotated[Path | None, typer.Option(help="Write a file for each text into this folder.")] = None,
 ) -> None:
-    """Give each text its EDUs, RST tree and keyphrases, without cleaning it."""
+    """Give each text its EDUs, RST tree, connectives and keyphrases, without cleaning it."""
     from tqdm import tqdm
 
     from discorpus.annotators.annotator import Annotator
@@ -49,15 +61,16 @@ def parse(
     annotator = Annotator(parser, tagger, device, threads)
     annotator.describe()  # A wrong model name fails before anyone is asked to type a text.
     # A GPU needs many texts at once; on a CPU small batches cost nothing and show results sooner.
-    batches = in_batches(read_texts(files or [Path("-")]), 50_000 if device == "cpu" else 2_000_000)
+    batches = in_batches(read_texts(files or [Path("-")], edus), 50_000 if device == "cpu" else 2_000_000)
     hidden = not sys.stderr.isatty() or (sys.stdout.isatty() and out is None)
     count = 0
     with tqdm(unit=" texts", delay=2, disable=hidden) as progress:
         for batch in batches:
-            for name, annotation in zip(
-                (name for name, _ in batch), annotator.annotate([text for _, text in batch]), strict=True
-            ):
-                content = render(annotation, output_format).encode()
+            annotations = annotator.annotate(
+                [each.text for each in batch], edus=[each.edus for each in batch]
+            )
+            for (name, *_), annotation in zip(batch, annotations, strict=True):
+                content = render(annotation, output_format, labels).encode()
                 if out:
                     save(content, out / f"{name}.{'txt' if output_format is Format.TEXT else output_format}")
                 else:
@@ -71,11 +84,13 @@ def parse(
         print(f"One {output_format} file holds one tree: --out DIR writes a file for each.", file=sys.stderr)
 
 
-def render(annotation: "Annotation", output_format: Format) -> str:
+def render(annotation: "Annotation", output_format: Format, labels: Labels) -> str:
     from discorpus.schemas.formats.files import WRITERS
 
     if output_format is Format.JSON:
         return json.dumps(annotation.to_dict()) + "\n"
+    if labels is Labels.FINE:
+        annotation = annotation.with_fine_labels()
     if output_format is Format.TEXT:
         return f"{annotation}\n"
     return WRITERS[output_format](annotation)

@@ -44,18 +44,15 @@ def evaluate_parser(
     parser: Annotated[str, PARSER] = "default",
     split: Annotated[str, Option(help="Which of GUM's splits to take from a folder.")] = "dev",
     whole: Annotated[bool, Option("--whole", help="Score whole documents, not post-sized pieces.")] = False,
+    gold_edus: Annotated[bool, Option("--gold-edus", help="Give the parser the gold EDUs.")] = False,
     device: Device = "cpu",
 ) -> None:
-    """Score a parser on gold trees, from raw text."""
-    from discorpus.annotators.annotator import Annotator
+    """Score a parser from raw text, on gold trees and on GDTB's relations if they lie nearby."""
     from discorpus.trainers.parser import evaluation
-    from discorpus.trainers.parser.data.treebanks import read_treebanks
 
-    annotator = Annotator(parser, device=device)
-    settings = {"parser": annotator.describe()["parser"], "split": split, "device": device}
-    documents = read_treebanks(treebanks, split)
-    scores = evaluation.evaluate_parser(annotator.loaded_parser.parse, documents, whole)
-    print(json.dumps({**settings, "documents": len(documents), **scores}, indent=2))
+    print(
+        json.dumps(evaluation.evaluate_parser(treebanks, parser, split, whole, device, gold_edus), indent=2)
+    )
 
 
 @app.command()

@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 from random import Random
 
 import numpy as np
+from scipy.special import softmax
 
+from discorpus.annotators.parser.analysis import Analysis
+from discorpus.annotators.parser.config import EDU_START, WORD_CLASSIFIERS
 from discorpus.annotators.parser.decoding import candidate_splits
 from discorpus.schemas.tree import LABEL_NUMBERS, LABELS, Discourse
 
@@ -29,6 +32,8 @@ class Example:
     word_tags: np.ndarray | None = None
     boundary_odds: np.ndarray | None = None
     """For each word, a teacher's probability that it starts an EDU. Without them, `edu_starts` are sure."""
+    states: np.ndarray | None = None
+    """A teacher's, of each piece."""
 
 
 def gold_example(discourse: Discourse, own_labels: Sequence[str], inventory: Mapping[str, int]) -> Example:
@@ -42,6 +47,24 @@ def gold_example(discourse: Discourse, own_labels: Sequence[str], inventory: Map
         split_targets=np.array(splits, np.float32),
         label_targets=np.eye(len(LABELS), dtype=np.float32)[labels],
         own_labels=np.array([inventory[label] for label in own_labels], np.int64),
+    )
+
+
+def taught_example(analysis: Analysis) -> Example:
+    """All that a teacher made of a text."""
+    nodes, scores = analysis.decisions, analysis.word_scores
+    return Example(
+        text=analysis.encoding.text,
+        edu_starts=np.array([edu.start for edu in analysis.edus]),
+        nodes=np.array([node[:3] for node in nodes], np.int64).reshape(-1, 3),
+        split_targets=np.concatenate([[], *(softmax(node.split_scores) for node in nodes)], dtype=np.float32),
+        label_targets=softmax(
+            np.float32([node.label_scores for node in nodes]).reshape(-1, len(LABELS)), axis=1
+        ),
+        own_labels=np.full(len(nodes), -1),
+        word_tags=np.stack([scores[:, part].argmax(axis=1) for part in WORD_CLASSIFIERS[1:]], axis=1),
+        boundary_odds=softmax(scores[:, EDU_START], axis=1)[:, 1],
+        states=analysis.states,
     )
 
 

@@ -7,7 +7,8 @@ import zlib
 from pathlib import Path
 
 from discorpus.schemas.errors import DiscorpusError
-from discorpus.schemas.tree import Discourse, Edu
+from discorpus.schemas.subtrees import edus_over
+from discorpus.schemas.tree import Discourse
 
 NAME = re.compile(r"(?:GUM|GENTLE)_(?P<genre>[a-z]+)_")
 TEXT_LINE = re.compile(r"\n# (?:(newpar)\b|text = (.*))")
@@ -90,10 +91,5 @@ def untokenised(discourse: Discourse, conllu: Path) -> Discourse:
         raise DiscorpusError(
             f"{conllu} does not have the text of its tree. Take both from one release of GUM."
         )
-    offsets = [offset for offset, character in enumerate(text) if not character.isspace()]
-    edus, used = [], 0
-    for start, end in discourse.edus:
-        length = sum(map(len, discourse.text[start:end].split()))
-        edus.append(Edu(offsets[used], offsets[used + length - 1] + 1))
-        used += length
-    return Discourse(text, edus, discourse.tree)
+    segments = (discourse.text[start:end] for start, end in discourse.edus)
+    return Discourse(text, edus_over(text, segments), discourse.tree)

@@ -84,8 +84,10 @@ def has_trees(lessons: pa.Table) -> bool:
 
 
 def lesson_example(lessons: pa.Table, row: int) -> Example:
+    """A bare text has no targets until a teacher gives them."""
+
     def column(name: str) -> np.ndarray:
-        return lessons[name][row].values.to_numpy()
+        return lessons[name][row].values.to_numpy() if name in lessons.column_names else np.empty(0)
 
     nodes = column("nodes").reshape(-1, 3).astype(np.int64)
     return Example(

@@ -11,8 +11,9 @@ import pyarrow as pa
 
 from discorpus.annotators.parser.decoding import LONGEST_FREE_SPAN, candidate_splits
 from discorpus.annotators.parser.encoding import Encoding, TextEncoder
+from discorpus.annotators.parser.parser import Parser
 from discorpus.schemas.subtrees import maximal_spans, subtree
-from discorpus.trainers.parser.data.examples import Example, gold_example, roughened
+from discorpus.trainers.parser.data.examples import Example, gold_example, roughened, taught_example
 from discorpus.trainers.parser.data.lessons import lesson_example
 from discorpus.trainers.parser.data.treebanks import Document
 from discorpus.trainers.parser.settings import ParserSettings
@@ -39,21 +40,26 @@ class Batch:
     chosen_triples: np.ndarray
     label_targets: np.ndarray
     own_labels: np.ndarray
+    state_targets: np.ndarray | None
 
 
 class Steps:
+    """A `teacher` labels every text as it is drawn, in place of the treebanks and the lessons."""
+
     def __init__(
         self,
         documents: Sequence[Document],
         lessons: pa.Table | None,
         encoder: TextEncoder,
         settings: ParserSettings,
+        teacher: Parser | None = None,
     ) -> None:
         self._documents = [document for document in documents if document.discourse.tree]
         self._sizes = list(accumulate(len(document.discourse.edus) for document in self._documents))
         self._lessons = lessons
         self._encoder = encoder
         self._settings = settings
+        self._teacher = teacher
         labels = sorted({label for document in documents for label in document.labels})
         self.own_labels = {label: number for number, label in enumerate(labels)}
         ratio = settings.lesson_ratio if lessons else 0
@@ -70,6 +76,9 @@ class Steps:
         if self._lessons:
             examples += _fill(self._settings.step_words - self._gold_words, self._draw_lesson, random)
         examples = [roughened(each, random) if random.random() < ROUGH_DRAWS else each for each in examples]
+        if self._teacher:
+            taught = self._teacher.analyse([each.text for each in examples], taught_example, lambda _: None)
+            examples = list(filter(None, taught))
         return _batch(examples, self._encoder)
 
     def _draw_gold(self, random: Random) -> Example:
@@ -112,6 +121,7 @@ def _batch(examples: Sequence[Example], encoder: TextEncoder) -> Batch:
     offsets = counts.cumsum() - counts
     owners = np.repeat(np.arange(len(counts)), counts)
     ranks = np.arange(len(owners)) - offsets[owners]
+    states = [example.states for example in examples if example.states is not None]
     return Batch(
         encodings,
         edu_words,
@@ -123,4 +133,5 @@ def _batch(examples: Sequence[Example], encoder: TextEncoder) -> Batch:
         chosen_triples=offsets + splits - lowest,
         label_targets=np.concatenate([example.label_targets for example in examples]),
         own_labels=np.concatenate([example.own_labels for example in examples]),
+        state_targets=np.concatenate(states) if states else None,
     )

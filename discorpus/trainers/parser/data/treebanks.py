@@ -9,9 +9,11 @@ from typing import NamedTuple
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.formats.binarise import NoSingleTreeError
 from discorpus.schemas.formats.files import READERS, read_tree
-from discorpus.schemas.relations import relation_class
+from discorpus.schemas.relations import agrees, relation_class
 from discorpus.schemas.tree import Discourse
-from discorpus.trainers.parser.data import gum
+from discorpus.trainers.parser.data import gdtb, gum
+
+Paths = Sequence[str | Path] | str | Path
 
 
 class Document(NamedTuple):
@@ -19,18 +21,24 @@ class Document(NamedTuple):
     genre: str
     """GUM's genre; for another treebank, the name of its folder."""
     discourse: Discourse
-    """With the 18 classes as its relations."""
+    """With the 18 classes as its relations, and with fine labels where the file has GUM's."""
     labels: list[str]
     """For each node, the file's own label in lower case."""
+    relations: list[gdtb.GoldRelation] | None = None
+    """GDTB's, if they lie near the tree."""
 
 
-def read_treebanks(paths: Sequence[Path], split: str | None = None) -> list[Document]:
+def as_paths(paths: Paths) -> list[Path]:
+    return [Path(each).expanduser() for each in ([paths] if isinstance(paths, str | Path) else paths)]
+
+
+def read_treebanks(paths: Paths, split: str | None = None) -> list[Document]:
     """Read tree files, and folders of them at any depth. A document found twice is taken once.
 
     `split` selects among the GUM documents in folders. Named files and other treebanks are always taken.
     """
     documents: dict[tuple[str, str], Document] = {}
-    for path in map(Path, paths):
+    for path in as_paths(paths):
         if not path.exists():
             raise DiscorpusError(
                 f"{path} does not exist. Give a tree file, a folder of them, or GUM's folder."
@@ -109,4 +117,13 @@ def read_document(path: Path) -> Document:
     except DiscorpusError as error:
         raise DiscorpusError(f"{path}: {error}") from error
     labels = [node.relation.lower() for node in discourse.tree]
-    return Document(path.stem, genre, Discourse(discourse.text, discourse.edus, tree), labels)
+    tree = [
+        node._replace(label=label) if agrees(label, node.relation, node.nuclearity) else node
+        for node, label in zip(tree, labels, strict=True)
+    ]
+    # Another treebank's "same-unit" does not make its labels GUM's.
+    if all(node.label in (None, "same-unit") for node in tree):
+        tree = [node._replace(label=None) for node in tree]
+    article = gdtb.find_article(path) if name else None
+    relations = gdtb.read_gold_relations(article, discourse.text) if article else None
+    return Document(path.stem, genre, Discourse(discourse.text, discourse.edus, tree), labels, relations)

@@ -1,0 +1,173 @@
+"""PDTB-style relations from a parsed text: which anchors have one, and its arguments and sense."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from discorpus.annotators.parser.analysis import Analysis
+from discorpus.annotators.parser.anchors import BEFORE, IMPLICIT, OFFSETS, Anchors, Lexicon
+from discorpus.annotators.parser.confidence import confidences
+from discorpus.annotators.parser.config import CONNECTIVES_FILE
+from discorpus.schemas.atomic import write_text
+from discorpus.schemas.connectives.example import at_depth
+from discorpus.schemas.formats.characters import LETTER_OR_DIGIT
+from discorpus.schemas.tree import Connective
+
+Graph = Callable[[dict[str, np.ndarray]], list[np.ndarray]]
+
+LEAST_CHANCE = {"explicit": 0.5, "implicit": 0.3}
+IMPOSSIBLE = -1e4
+_PLACES = np.arange(len(OFFSETS))
+# The first and last places of each range in a window that lies wholly on one side of the anchor.
+_ONE_SIDED = np.argwhere((_PLACES[:, None] <= _PLACES) & ((_PLACES[:, None] > BEFORE) | (_PLACES < BEFORE)))
+
+
+@dataclass
+class Inventory:
+    """What a parser knows of connectives, beside its graphs."""
+
+    phrases: list[str]
+    """The lexicon's entries, of which the first is the empty one of implicit relations."""
+    leading: list[str]
+    """The phrases that can come before both arguments, as "if" can and "but" cannot."""
+    senses: list[tuple[str, bool]]
+    """Each with whether the anchor's own argument is Arg1."""
+    calibration: list[float] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        return cls(**json.loads((folder / CONNECTIVES_FILE).read_bytes()))
+
+    def write(self, folder: Path) -> None:
+        write_text(folder / CONNECTIVES_FILE, json.dumps(asdict(self)) + "\n")
+
+    def lexicon(self) -> Lexicon:
+        return Lexicon({phrase: entry for entry, phrase in enumerate(self.phrases) if phrase})
+
+
+class Found(NamedTuple):
+    connective: Connective
+    evidence: tuple[float, ...]
+    """For its confidence."""
+
+
+class ConnectiveFinder:
+    def __init__(self, inventory: Inventory, judge: Graph, link: Graph) -> None:
+        self.inventory, self._judge, self._link = inventory, judge, link
+        self._lexicon = inventory.lexicon()
+        self._can_lead = np.isin(inventory.phrases, inventory.leading)
+        second_levels = np.array([at_depth(sense, 2) for sense, _ in inventory.senses])
+        self._same_second_level = second_levels[:, None] == second_levels
+
+    def __call__(self, analysis: Analysis) -> list[Connective]:
+        if not (found := self.find(analysis)):
+            return []
+        sureness = confidences(np.array([each.evidence for each in found]), self.inventory.calibration)
+        return [
+            each.connective._replace(confidence=confidence)
+            for each, confidence in zip(found, sureness.round(3).tolist(), strict=True)
+        ]
+
+    def find(self, analysis: Analysis) -> list[Found]:
+        if not analysis.decisions:
+            return []
+        anchors = Anchors(analysis, self._lexicon)
+        edu_states, anchor_states, scores = self._judge(anchors.inputs())
+        chosen = _chosen(anchors, scores)
+        if not len(chosen):
+            return []
+        entries, windows = anchors.entries[chosen], anchors.windows(chosen)
+        pointers, sense_chances = self._link(
+            {"edu_states": edu_states, "anchor_states": anchor_states[chosen], "entries": entries, **windows}
+        )
+        window = windows["window"]
+        in_sentence = anchors.sentences[window] == anchors.sentences[window[:, BEFORE, None]]
+        may_start = (in_sentence & self._can_lead[entries, None]) | (OFFSETS < 0)
+        places, argument_scores = _arguments(pointers, may_start)
+        # The likeliest second level, and then its likeliest third.
+        summed = (sense_chances[:, None] * self._same_second_level).sum(axis=2)
+        senses = np.where(summed == summed.max(axis=1, keepdims=True), sense_chances, 0).argmax(axis=1)
+        sense_scores = np.log(summed.max(axis=1))
+        evidence = np.column_stack(
+            [scores[chosen], sense_scores, argument_scores, entries == IMPLICIT, np.ones(len(chosen))]
+        )
+        rows = zip(
+            chosen.tolist(),
+            senses.tolist(),
+            np.take_along_axis(window, places, 1).tolist(),
+            evidence.tolist(),
+            strict=True,
+        )
+        return sorted(self._placed(analysis, anchors, rows))
+
+    def _placed(self, analysis: Analysis, anchors: Anchors, rows: Iterator[tuple]) -> Iterator[Found]:
+        """From numbers of words and EDUs to offsets. Explicit relations come first in `rows`."""
+        encoding, edus = analysis.encoding, analysis.edus
+        text, starts, ends = encoding.text, encoding.word_starts, encoding.word_ends
+        signalled = set()
+        for anchor, sense, (own_first, own_last, other_first, other_last), evidence in rows:
+            if min(evidence) < IMPOSSIBLE / 2:  # Such as a "But" that answers another text.
+                continue
+            own, other = (
+                (edus[own_first].start, edus[own_last].end),
+                (edus[other_first].start, edus[other_last].end),
+            )
+            if anchors.entries[anchor] == IMPLICIT:
+                if anchors.edus[anchor] in signalled:
+                    continue
+                start = end = edus[anchors.edus[anchor]].start
+                own = start, own[1]
+            else:
+                word, past = anchors.first_words[anchor], anchors.past_words[anchor]
+                start, end = starts[word], ends[past - 1]
+                if not LETTER_OR_DIGIT.search(text, own[0], start):
+                    if not (following := LETTER_OR_DIGIT.search(text, end, own[1])):
+                        continue
+                    # It starts at the white space before its first word, which keeps an opening quote.
+                    own = _opening(text, end, following.start()), own[1]
+                signalled.add(max(own_first, other_first))
+            name, own_is_first = self.inventory.senses[sense]
+            arguments = (*own, *other) if own_is_first else (*other, *own)
+            yield Found(Connective(start, end, name, *arguments), evidence)
+
+
+def _opening(text: str, end: int, letter: int) -> int:
+    """Where an argument starts after a connective's `end`: past a comma, but with an opening quote."""
+    gap = text[end:letter]
+    return letter - len(f"{gap}.".split()[-1]) + 1 if any(map(str.isspace, gap)) else letter
+
+
+def _chosen(anchors: Anchors, scores: np.ndarray) -> np.ndarray:
+    """The likely anchors, in their own order. Of phrases that overlap, the longest wins."""
+    least = np.where(anchors.entries == IMPLICIT, LEAST_CHANCE["implicit"], LEAST_CHANCE["explicit"])
+    likely = np.flatnonzero(scores > np.log(least))
+    first, past = anchors.first_words[likely].tolist(), anchors.past_words[likely].tolist()
+    kept: list[int] = []
+    taken: set[int] = set()
+    for words, anchor in sorted(
+        zip(map(range, first, past), likely, strict=True), key=lambda each: -len(each[0])
+    ):
+        if taken.isdisjoint(words):
+            taken.update(words)
+            kept.append(anchor)
+    return np.array(sorted(kept), np.int64)
+
+
+def _arguments(pointers: np.ndarray, may_start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first and last places of the anchor's own argument and of the other, and their log probabilities.
+
+    The other argument is chosen first, and the anchor's own may not reach into it.
+    """
+    own_first, own_last, other_first, other_last = pointers.transpose(2, 0, 1)
+    others = (
+        np.where(may_start, other_first, IMPOSSIBLE)[:, _ONE_SIDED[:, 0]] + other_last[:, _ONE_SIDED[:, 1]]
+    )
+    first, last = np.hsplit(_ONE_SIDED[others.argmax(axis=1)], 2)
+    own_first = np.where((OFFSETS <= 0) & ((first > BEFORE) | (last < _PLACES)), own_first, IMPOSSIBLE)
+    own_last = np.where((OFFSETS >= 0) & ((last < BEFORE) | (first > _PLACES)), own_last, IMPOSSIBLE)
+    places = np.column_stack([own_first.argmax(axis=1), own_last.argmax(axis=1), first, last])
+    return places, np.column_stack([own_first.max(axis=1) + own_last.max(axis=1), others.max(axis=1)])
