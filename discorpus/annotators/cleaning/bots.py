@@ -49,6 +49,7 @@ _TEMPLATES = [
     ("a mod", r"\A(?:hi|hello)\b.{0,30}\s+i['’]m a mod(?:erator)? (?:in|of|at) /?r/"),
 ]
 _COMPILED = [(phrase, re.compile(pattern, re.MULTILINE)) for phrase, pattern in _TEMPLATES]
+_PHRASES = {phrase for phrase, _ in _TEMPLATES}
 _QUOTATION = re.compile(r"^ {0,3}(?:>|&gt;).*", re.MULTILINE)
 
 
@@ -60,6 +61,8 @@ def is_bot(author: str | None, markdown: str) -> bool:
     if has_bot_like_name(author) and _FOOTER.search(_QUOTATION.sub("", lowered)):
         return True
     text = lowered.replace("^", "").replace("&#32;", " ").replace("&amp;#32;", " ")
+    if not any(map(text.__contains__, _PHRASES)):
+        return False
     # People quote a bot when they answer it.
     return any(phrase in text and pattern.search(_QUOTATION.sub("", text)) for phrase, pattern in _COMPILED)
 

@@ -37,10 +37,14 @@ _LEFT_OUT_BUT_QUOTES = {tag: gap for tag, gap in _LEFT_OUT.items() if gap is not
 # Noncharacters, which `replace_invalid` has taken out, stand for the gaps in flattened text.
 _SIGNS = {Gap.TABLE: TABLE, Gap.QUOTE: "\ufdd4", Gap.CODE: "\ufdd5"}
 _GAPS = {sign: gap for gap, sign in _SIGNS.items()}
+# Most comments have no markup at all, and need no parser.
+_UNMARKED = re.compile(r"""(?:[A-Za-z"][A-Za-z0-9 .,;:!?'"‘’“”()$%/-]*+(?:\n\n++|\n?\Z))++""")
 
 
 def render(markdown: str, keep_quotes: bool = False) -> list[str | Gap]:
     """The paragraphs, headings and list items, with a gap for each quotation, code block and table."""
+    if _UNMARKED.fullmatch(markdown):
+        return [line.rstrip() for line in markdown.split("\n") if line]
     flat = _flatten(to_commonmark(markdown), _LEFT_OUT_BUT_QUOTES if keep_quotes else _LEFT_OUT)
     return [_GAPS.get(block) or finish(block) for block in flat.split(_BLOCK_EDGE) if block]
 

@@ -127,3 +127,8 @@ def test_any_input_gives_tidy_valid_text(markdown):
 @pytest.mark.parametrize("opening", ["> ", "- ", "[", "^(", "*a "])
 def test_nesting_as_deep_as_the_limit_allows(opening):
     assert clean("Start.\n\n" + opening * 30_000 + "x").startswith("Start.")
+
+
+@given(st.lists(st.sampled_from([*"Ab1 .,;:!?'\"’“()$%/-", "\n", "\n\n", "1. "]), max_size=30).map("".join))
+def test_text_without_markup_is_cleaned_as_the_markdown_parser_would(rest):
+    assert clean(f"A{rest}\n\n***") == clean(f"A{rest}")
