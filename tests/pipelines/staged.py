@@ -12,11 +12,18 @@ from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.annotation import Annotation, Keyphrase
 from discorpus.schemas.connectives.dataset import as_table
 from discorpus.schemas.connectives.example import Example
+from discorpus.schemas.relations import FINE_LABELS, agrees
 from discorpus.schemas.release.columns import POST_COLUMNS
 from discorpus.schemas.release.manifest import Counts, Manifest
+from discorpus.schemas.tree import Connective
 from tests.schemas.tree_strategies import build
 
 LABELS = [("Cause", "SN"), ("Contrast", "NN"), ("Contrast", "NS"), ("Elaboration", "NS"), ("Joint", "NN")]
+SENSES = {
+    "Cause": "Contingency.Cause.Reason",
+    "Contrast": "Comparison.Contrast",
+    "Elaboration": "Expansion.Conjunction",
+}
 
 
 def post(number, topic="tomatoes", edus=None, labels=LABELS, **fields):
@@ -42,6 +49,22 @@ def post(number, topic="tomatoes", edus=None, labels=LABELS, **fields):
         **{name: value for name, value in annotation.items() if name in POST_COLUMNS.names},
         **fields,
     }
+
+
+def labelled_post(number, topic="tomatoes", **fields):
+    """With fine labels, and a connective on most nodes: the first word of the right side, or none."""
+    row, draw = post(number, topic, **fields), random.Random(number)
+    for node in sorted(row["tree"], key=lambda node: node["split"]):
+        kinds = [label for label in FINE_LABELS if agrees(label, node["relation"], node["nuclearity"])]
+        node["label"], node["confidence"] = draw.choice(kinds), draw.choice([0.3, 0.7, 0.9])
+        if node["relation"] != "Joint":
+            left, right = row["edus"][node["split"] : node["split"] + 2]
+            end = right["start"] + draw.choice([0, len("clause")])
+            sense = SENSES[node["relation"]]
+            row["connectives"].append(
+                Connective(right["start"], end, sense, *left.values(), end, right["end"])._asdict()
+            )
+    return row
 
 
 def example(number, connective, sense):

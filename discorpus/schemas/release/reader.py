@@ -1,7 +1,8 @@
 """Opening a release of any kind."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,12 +54,17 @@ class Release:
             yield from batch.to_pylist()
 
     def scan(self, split: str | None = None) -> "pl.LazyFrame":
-        """The rows as a lazy Polars frame, for data larger than memory."""
+        """The rows as a lazy Polars frame, each with its `split`, unless the recipe kept such a column."""
         import polars as pl
 
-        files = self.files(split)
-        scanned = pl.scan_parquet(files or self.files()[:1], glob=False, hive_partitioning=False)
-        return scanned if files else scanned.clear()
+        def scan(name: str, files: Iterable[Path]) -> pl.LazyFrame:
+            scanned = pl.scan_parquet(list(files), glob=False, hive_partitioning=False)
+            return scanned if has_split else scanned.with_columns(split=pl.lit(name))
+
+        files, has_split = self.files(split), "split" in self.schema.names
+        if not files:
+            return scan("", self.files()[:1]).clear()
+        return pl.concat(scan(*group) for group in groupby(files, lambda file: file.parent.name))
 
     def frame(self, split: str | None = None) -> "pl.DataFrame":
         return self.scan(split).collect()
