@@ -9,9 +9,9 @@ from .pipelines.exports.export import export as export
 from .pipelines.extensions import AnnotatorStep as AnnotatorStep
 from .pipelines.extensions import FilterStep as FilterStep
 from .pipelines.extensions import SourceStep as SourceStep
+from .pipelines.forgetting import forget as forget
 from .pipelines.posts.api import build as build
 from .pipelines.posts.api import plan as plan
-from .pipelines.posts.forgetting.request import forget as forget
 from .pipelines.scheduling.serving import serve as serve
 from .pipelines.storage.upkeep import diff_releases as diff_releases
 from .pipelines.storage.upkeep import list_releases as list_releases

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from discorpus.pipelines.recipe import Recipe
     from discorpus.pipelines.storage.publishing import Documents
     from discorpus.schemas.release.reader import Release
+    from discorpus.trainers.harness.runs import Run
 
 Writer = Callable[[Iterable["pl.DataFrame"], Path], None]
 """Makes the file or folder that it is given, from rows that each have their `split`."""
@@ -27,6 +28,10 @@ class Kind(ABC):
     """As a manifest has it."""
     model_tables: ClassVar[tuple[str, ...]]
     """The recipe's tables that each train a model, the main one first."""
+
+    def folder(self, recipe: "Recipe") -> Path:
+        """Of the dataset that the recipe's models learn from."""
+        return recipe.folder()
 
     @abstractmethod
     def build(self, recipe: "Recipe", allow_shrink: bool) -> "Release":
@@ -43,6 +48,18 @@ class Kind(ABC):
     @abstractmethod
     def study(self, recipe: "Recipe", ablations: bool) -> Callable[["Release"], Any]:
         """Training and evaluation. The recipe is checked at once, so a slip need not wait for a build."""
+
+    @abstractmethod
+    def trains_unattended(self, recipe: "Recipe") -> bool:
+        """Whether the recipe asks for training, which can take days, to follow each scheduled release."""
+
+    @abstractmethod
+    def train(self, recipe: "Recipe", release: "Release") -> "Run":
+        """The first half of the study, which a schedule runs on its own. Returns the main model."""
+
+    @abstractmethod
+    def evaluate(self, recipe: "Recipe", release: "Release", runs: dict[str, "Run"]) -> Path:
+        """The second half. Returns the folder of its scores and report."""
 
 
 class Posts(Kind):
@@ -69,15 +86,37 @@ class Posts(Kind):
 
         return plan_study(recipe, ablations)
 
+    def trains_unattended(self, recipe: "Recipe") -> bool:
+        return "training" in recipe.model_fields_set
+
+    def train(self, recipe: "Recipe", release: "Release") -> "Run":
+        from discorpus.pipelines.evaluation.study import GeneratorStudy
+        from discorpus.pipelines.orchestration.tasks import step
+
+        return step("train", GeneratorStudy(recipe, release).train)
+
+    def evaluate(self, recipe: "Recipe", release: "Release", runs: dict[str, "Run"]) -> Path:
+        from discorpus.pipelines.evaluation.study import GeneratorStudy
+
+        return GeneratorStudy(recipe, release).evaluate(runs, "Evaluation").folder
+
 
 class Connectives(Kind):
     name = "connectives"
     model_tables = ("connectives",)
 
+    def folder(self, recipe: "Recipe") -> Path:
+        from discorpus.pipelines.connectives.sources import examples_recipe
+
+        return examples_recipe(recipe).folder()
+
     def build(self, recipe: "Recipe", allow_shrink: bool) -> "Release":
         from discorpus.pipelines.connectives.api import build_connectives
+        from discorpus.pipelines.connectives.sources import examples_recipe
 
-        return build_connectives(config=recipe, allow_shrink=allow_shrink).dataset
+        if (examples := examples_recipe(recipe)) is not recipe:
+            Posts().build(recipe, allow_shrink)
+        return build_connectives(config=examples, allow_shrink=allow_shrink).dataset
 
     def documents(self) -> "Documents":
         from discorpus.pipelines.connectives.documents import DOCUMENTS
@@ -95,6 +134,23 @@ class Connectives(Kind):
         if ablations:
             raise DiscorpusError("--ablations is for generators. List variants under [connectives] instead.")
         return Experiment(recipe).run
+
+    def trains_unattended(self, recipe: "Recipe") -> bool:
+        from discorpus.pipelines.connectives.sources import reads_corpus, reads_dumps
+
+        table = recipe.connectives
+        names_models = table and table.variants and table.model_fields_set & {"model", "variants"}
+        return bool(names_models) and (reads_corpus(recipe) or reads_dumps(recipe))
+
+    def train(self, recipe: "Recipe", release: "Release") -> "Run":
+        from discorpus.pipelines.connectives.experiment import Experiment
+
+        return Experiment(recipe).train_all(release)[0]
+
+    def evaluate(self, recipe: "Recipe", release: "Release", runs: dict[str, "Run"]) -> Path:
+        from discorpus.pipelines.connectives.experiment import Experiment
+
+        return Experiment(recipe).run(release).folder  # It finds its own runs.
 
 
 KINDS: dict[str, Kind] = {kind.name: kind for kind in (Posts(), Connectives())}

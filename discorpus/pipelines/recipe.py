@@ -19,10 +19,21 @@ from discorpus.pipelines.recipe_file import read_settings, split_prefix
 from discorpus.pipelines.sections import Names, Positive, Section, Share, explain, table_of
 from discorpus.schemas.cleaning import Cleaning
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.fingerprint import checksum
 from discorpus.schemas.reddit import FIELDS, fold, is_personal, subreddit_name
 from discorpus.trainers.connectives.settings import MASKED_MODELS, PAPER_BASELINES, ConnectiveSettings
 
 _ANNOTATIONS = ("edus", "tree", "keyphrases", "connectives", "omitted")
+_FOR_POSTS = {"min_confidence"}
+_FOR_TREEBANKS = {
+    "shares",
+    "split",
+    "seed",
+    "validation_articles",
+    "test_articles",
+    "encoding",
+    "skip_misaligned",
+}
 _CONSTANT_TYPES = {str: "string", int: "int", float: "float", bool: "bool"}
 
 
@@ -135,10 +146,14 @@ class Extension(Section):
 
 
 class Connectives(table_of(ConnectiveSettings(), without=("seed",))):  # type: ignore[misc]
+    min_confidence: Share = 0.25
     shares: tuple[Positive, Positive, Positive] = (70, 15, 15)
     """Of train, validation and test, in proportion."""
     split: Literal["hash", "paper"] = "hash"
     seed: int = 0
+    validation_articles: Names = []
+    test_articles: Names = []
+    """Names or patterns, such as wsj_23*, that fix a split."""
     encoding: Literal["utf-8", "latin-1"] | None = None
     skip_misaligned: bool = False
     max_tokens: Positive = 1024
@@ -148,6 +163,17 @@ class Connectives(table_of(ConnectiveSettings(), without=("seed",))):  # type: i
     bert: str = MASKED_MODELS["bert"]
     bart: str = MASKED_MODELS["bart"]
     training_seed: Annotated[int, Field(ge=0, lt=2**32)] = ConnectiveSettings.seed
+
+    def deciding(self, from_posts: bool) -> dict[str, Any]:
+        """The settings that decide the rows. One that is for the other kind of source is refused."""
+        own, foreign = (_FOR_POSTS, _FOR_TREEBANKS) if from_posts else (_FOR_TREEBANKS, _FOR_POSTS)
+        for key in self.model_dump(include=foreign, exclude_defaults=True):
+            source = "a treebank, and posts keep their corpus's splits" if from_posts else "a corpus of posts"
+            raise DiscorpusError(f"connectives.{key} applies only to {source}. Remove it.")
+        settings = self.model_dump(mode="json", include={*own, "max_tokens", "tokenizer"})
+        if Path(self.tokenizer).is_file():
+            settings["tokenizer"] = checksum(Path(self.tokenizer))
+        return {key: value for key, value in settings.items() if value != []}
 
 
 class Schedule(Section):

@@ -40,10 +40,11 @@ def find_articles(paths: Sequence[Path]) -> list[Article]:
         # A folder above a whole corpus may be called "ann" by chance.
         found = [article for article in found if article.raw.is_relative_to(top)] or found
         if not found:
-            for file in files[:2000]:
-                with file.open("rb") as stream:
-                    refuse_pdtb2(file, stream.readline(100_000).decode("latin-1"))
-            raise DiscorpusError(f"{path} holds no annotations. PDTB-3, GDTB and TED-MDB have {LAYOUT}.")
+            _refuse_any_pdtb2(files)
+            raise DiscorpusError(
+                f"{path} holds no annotations. PDTB-3, GDTB and TED-MDB have {LAYOUT}. If it holds Reddit "
+                "dumps, run `discorpus build` on them first, and give the folder of that corpus."
+            )
         for article in _without_strays(found):
             other = articles.setdefault(article.name, article)
             if other.annotations.parent != (section := article.annotations.parent) and _top(other) == _top(
@@ -57,6 +58,15 @@ def find_articles(paths: Sequence[Path]) -> list[Article]:
                     "Give a folder that holds only one of them."
                 )
     return [articles[name] for name in sorted(articles)]
+
+
+def is_treebank(path: Path) -> bool:
+    """Whether it has annotations beside a folder of raw texts."""
+    files = list(_files(path.absolute()))
+    if any((_top(article).parent / "raw").is_dir() for article in filter(None, map(_article, files))):
+        return True
+    _refuse_any_pdtb2(files)
+    return False
 
 
 def same_text(articles: Sequence[Article]) -> dict[str, str]:
@@ -84,7 +94,7 @@ def same_text(articles: Sequence[Article]) -> dict[str, str]:
 
 
 def refuse_pdtb2(file: Path, line: str) -> None:
-    is_pipe = line.count("|") in (PDTB2_FIELDS - 1, PDTB2_FIELDS)
+    is_pipe = line.count("|") in (PDTB2_FIELDS - 1, PDTB2_FIELDS) and not line.startswith(("{", "["))
     is_csv = "Relation,Section,FileNumber" in line.replace('"', "")[:40]
     is_original = file.suffix == ".pdtb" and line.startswith("____")
     if is_pipe or is_csv or is_original:
@@ -92,6 +102,12 @@ def refuse_pdtb2(file: Path, line: str) -> None:
             f"{file} is PDTB-2, which has other columns and senses and is not supported. "
             "Use PDTB-3 (LDC2019T05), GDTB or TED-MDB."
         )
+
+
+def _refuse_any_pdtb2(files: Sequence[Path]) -> None:
+    for file in files[:2000]:
+        with file.open("rb") as stream:
+            refuse_pdtb2(file, stream.readline(100_000).decode("latin-1"))
 
 
 def _top(article: Article) -> Path:

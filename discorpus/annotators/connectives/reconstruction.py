@@ -79,15 +79,17 @@ def reconstruct(
     sentences = Sentences(raw.text, sentence_starts(raw, tagger))
     for relation in relations:
         for id, sense in _pairs(article, relation):
-            reason = "bad_offsets" if relation.line in slips else _reason_to_drop(relation, sense)
-            yield Dropped(id, reason) if reason else _example(id, article.name, relation, sense, sentences)
+            reason = "bad_offsets" if relation.line in slips else reason_to_drop(relation, sense)
+            yield (
+                Dropped(id, reason) if reason else make_example(id, article.name, relation, sense, sentences)
+            )
 
 
 def _pairs(article: Article, relation: Relation) -> list[tuple[str, str]]:
     return [(f"{article.name}:{relation.line}:{at}", sense) for at, sense in enumerate(relation.senses, 1)]
 
 
-def _reason_to_drop(relation: Relation, sense: str) -> str | None:
+def reason_to_drop(relation: Relation, sense: str) -> str | None:
     if relation.rejected:
         return "rejected"
     if relation.type not in ("Explicit", "Implicit"):
@@ -104,7 +106,7 @@ def _reason_to_drop(relation: Relation, sense: str) -> str | None:
     return None
 
 
-def _example(id: str, article: str, relation: Relation, sense: str, sentences: Sentences) -> Example:
+def make_example(id: str, article: str, relation: Relation, sense: str, sentences: Sentences) -> Example:
     arg1, arg2 = sentences.trimmed(relation.arg1[0]), sentences.trimmed(relation.arg2[0])
     earlier, later = sorted((arg1, arg2))
     explicit = relation.type == "Explicit"

@@ -1,9 +1,11 @@
 """Dividing examples into train, validation and test, so that no text is in two of them."""
 
 from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
 from itertools import accumulate, groupby, pairwise
 
 from discorpus.schemas.connectives.example import Example
+from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
 
 Shares = tuple[float, float, float]
@@ -30,6 +32,34 @@ def split_by_hash(
     # With a few articles of very different sizes, the largest part must still go to the largest share.
     largest, wanted = splits.index(max(splits, key=len)), shares.index(max(shares))
     splits[largest], splits[wanted] = splits[wanted], splits[largest]
+    return splits
+
+
+def split_by_name(
+    examples: Sequence[Example],
+    patterns: Mapping[int, Sequence[str]],
+    shares: Shares,
+    seed: int,
+    texts: Mapping[str, str],
+) -> list[list[Example]]:
+    """A split that has `patterns` gets the articles that they match. The other splits share the rest."""
+    named: dict[str, int] = {}
+    for at, pattern in ((split, each) for split, names in patterns.items() for each in names):
+        if not (matched := [text for name, text in texts.items() if fnmatchcase(name, pattern)]):
+            raise DiscorpusError(f"No article's name matches '{pattern}'. One is named {min(texts)}.")
+        if any(named.setdefault(text, at) != at for text in matched):
+            raise DiscorpusError(f"'{pattern}' puts a validation article into the test split too. Change it.")
+    splits: list[list[Example]] = [[], [], []]
+    rest = [each for each in examples if texts[each.article] not in named]
+    held_out = [at for at in (1, 2) if at not in patterns]
+    for article in sorted(_articles(rest, texts), key=lambda article: fingerprint(seed, article[0].article)):
+        wanting = (
+            at for at in held_out if len(splits[at]) < len(rest) * shares[at] / (shares[0] + shares[at])
+        )
+        splits[next(wanting, 0)] += article
+    for example in examples:
+        if texts[example.article] in named:
+            splits[named[texts[example.article]]].append(example)
     return splits
 
 

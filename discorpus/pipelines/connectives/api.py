@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from discorpus.pipelines.orchestration.server import prefect_server
+from discorpus.pipelines.orchestration.server import prefect_server, start_server_early
 from discorpus.pipelines.posts.api import Sources
 from discorpus.pipelines.recipe import Recipe, load_recipe
 from discorpus.schemas.errors import DiscorpusError
@@ -19,15 +19,17 @@ def build_connectives(
     config: str | Path | Recipe | None = None,
     *,
     allow_shrink: bool = False,
+    workers: int | None = None,
     **settings: Any,
 ) -> "ConnectivesResult":
     """As `discorpus connectives`. `settings` are keys of a recipe's `[connectives]`, and override it."""
-    recipe = _recipe(sources, out, config, settings)
+    recipe = load_recipe(_recipe(sources, out, config, settings), workers=workers)
     if not recipe.sources:
         raise DiscorpusError("There is nothing to read. Give a PATH, or set sources in the recipe.")
-    with prefect_server():
-        from discorpus.pipelines.connectives import flow
+    start_server_early()
+    from discorpus.pipelines.connectives import flow
 
+    with prefect_server():
         return flow.build_connectives(recipe, allow_shrink)
 
 
@@ -54,7 +56,7 @@ def _recipe(sources: Sources, out: Any, config: Any, settings: dict[str, Any]) -
     for table in ("columns", "filters", "splits", "duplicates"):
         if getattr(recipe, table) != getattr(Recipe(), table):
             raise DiscorpusError(
-                f"The recipe's [{table}] applies only to posts. Remove it; this dataset's settings, such as "
-                "shares and seed, go under [connectives]."
+                f"The recipe's [{table}] applies only to posts, as they are built. Remove it; this "
+                "dataset's settings, such as shares and seed, go under [connectives]."
             )
     return recipe

@@ -1,4 +1,4 @@
-"""The steps that turn a corpus into a release of connective examples."""
+"""The steps that turn a treebank into a release of connective examples."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,9 +9,10 @@ from typing import Any
 from discorpus.annotators.connectives.articles import Article, find_articles, same_text
 from discorpus.annotators.connectives.lengths import LengthLimit
 from discorpus.annotators.connectives.reconstruction import VERSION, Dropped, reconstruct
-from discorpus.annotators.connectives.splitting import split_as_paper, split_by_hash
+from discorpus.annotators.connectives.splitting import split_as_paper, split_by_hash, split_by_name
 from discorpus.annotators.spacy_tagger import SpacyTagger
 from discorpus.pipelines.connectives.documents import DOCUMENTS
+from discorpus.pipelines.connectives.origin import is_made_from_corpus
 from discorpus.pipelines.orchestration.progress import progress_bar
 from discorpus.pipelines.recipe import Connectives, Recipe
 from discorpus.pipelines.storage.publishing import describe_counts, is_current, publish
@@ -19,14 +20,19 @@ from discorpus.pipelines.storage.shards import write_split
 from discorpus.pipelines.storage.sources import identify, refuse_to_shrink
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.atomic import write_text
-from discorpus.schemas.connectives.dataset import KIND, ConnectiveDataset, as_table, describe_empty
+from discorpus.schemas.connectives.dataset import (
+    KIND,
+    MODEL_LABELLED,
+    ConnectiveDataset,
+    as_table,
+    describe_empty,
+)
 from discorpus.schemas.connectives.example import Example
 from discorpus.schemas.errors import DiscorpusError
-from discorpus.schemas.fingerprint import checksum, fingerprint
+from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.release.manifest import SPLITS, Counts, Manifest, SourceEntry
 
 DROPPED_FILE = "dropped.tsv"
-_DATA_SETTINGS = {"shares", "split", "seed", "encoding", "skip_misaligned", "max_tokens", "tokenizer"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,8 @@ class ConnectivesResult:
             lines.append(
                 f"Too few articles for three splits: {describe_empty(empty)}, so training is not possible."
             )
+        if self.is_new and self.dataset.is_model_labelled:
+            lines.append(MODEL_LABELLED)
         news = "Published release" if self.is_new else "Nothing has changed. The latest release is still"
         return "\n".join([*lines, f"{news} {name}: {path}"])
 
@@ -70,12 +78,14 @@ def collect(
 ) -> TreebankBuild:
     """Checksum the articles, and see whether any input has changed. The workspace must be locked."""
     settings, tagger, previous = recipe.connectives or Connectives(), SpacyTagger(), workspace.latest(KIND)
+    if is_made_from_corpus(workspace):
+        raise DiscorpusError(
+            f"{workspace.root} is for examples from posts. Give the treebank another folder."
+        )
     # A missing raw file is reported on reading, with the line that needs it.
     files = [(each.name, [each.annotations, *filter(Path.is_file, [each.raw])]) for each in articles]
     sources = identify(workspace, files)
-    deciding = settings.model_dump(mode="json", include=_DATA_SETTINGS) | {"shard_rows": recipe.shard_rows}
-    if Path(settings.tokenizer).is_file():
-        deciding["tokenizer"] = checksum(Path(settings.tokenizer))
+    deciding = settings.deciding(from_posts=False) | {"shard_rows": recipe.shard_rows}
     inputs = fingerprint(sources, deciding, tagger.fingerprint, VERSION)
     is_needed = not is_current(workspace, inputs)
     if is_needed and not allow_shrink:
@@ -109,6 +119,11 @@ def reconstruct_all(build: TreebankBuild) -> tuple[list[Example], list[Dropped]]
 def split(build: TreebankBuild, examples: list[Example]) -> Sequence[list[Example]]:
     train, validation, test = (share / sum(build.settings.shares) for share in build.settings.shares)
     texts = same_text(build.articles)
+    named = {1: build.settings.validation_articles, 2: build.settings.test_articles}
+    if patterns := {at: names for at, names in named.items() if names}:
+        if build.settings.split == "paper":
+            raise DiscorpusError('split = "paper" cannot go with validation_articles or test_articles.')
+        return split_by_name(examples, patterns, (train, validation, test), build.settings.seed, texts)
     if build.settings.split == "paper":
         return split_as_paper(examples, (train, validation, test), texts)
     return split_by_hash(examples, (train, validation, test), build.settings.seed, texts)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 from markupsafe import Markup
 
@@ -10,20 +11,31 @@ from discorpus.pipelines.reports.browser import Card, render_browser
 from discorpus.pipelines.reports.page import bar_chart, heat_table, section
 from discorpus.pipelines.reports.page.blocks import Section
 from discorpus.pipelines.reports.release import ReleaseDocuments
+from discorpus.pipelines.storage.parquet import read_parquet
+from discorpus.schemas.connectives.dataset import MODEL_LABELLED, ConnectiveDataset
 from discorpus.schemas.release.reader import Release
 
 _CONNECTIVES, _EXAMPLES = 25, 600
+_POOL = 30_000  # About so many rows are read to choose the examples from.
 
 
 def connective_sections(release: Release, previous: Release | None) -> list[Section]:
-    columns = "id", "explicit", "sense", "connective", "arg1", "arg2", "target", "slot_start", "slot_end"
-    rows = release.scan().select(columns).collect()
-    rows = rows.with_columns(group=pl.col("sense").str.split(".").list.head(2).list.join("."))
-    senses = rows.group_by("group").agg(explicit=pl.sum("explicit"), implicit=(~pl.col("explicit")).sum())
+    columns = ["id", "explicit", "sense", "connective", "arg1", "arg2", "target", "slot_start", "slot_end"]
+    step, tallies, pool = release.manifest.rows() // _POOL + 1, [], []
+    for file in release.files():
+        shard = read_parquet(file, columns)
+        tallies.append(
+            pl.DataFrame(shard.select(["connective", "sense", "explicit"])).group_by(pl.all()).len()
+        )
+        pool.append(pl.DataFrame(shard.take(np.arange(0, len(shard), step))))
+    rows = pl.concat(pool)
+    uses = pl.concat(tallies).with_columns(group=pl.col("sense").str.split(".").list.head(2).list.join("."))
+    count, explicit = pl.col("len"), pl.col("explicit")
+    senses = uses.group_by("group").agg(explicit=(count * explicit).sum(), implicit=(count * ~explicit).sum())
     senses = senses.sort("group")
-    counts = rows.group_by("connective").len().sort("len", "connective", descending=[True, False])
+    counts = uses.group_by("connective").agg(count.sum()).sort("len", "connective", descending=[True, False])
     common = counts.filter(pl.col("connective") != "none").head(_CONNECTIVES)
-    pairs = {(name, sense): count for name, sense, count in rows.group_by("connective", "group").len().rows()}
+    pairs = {row[:2]: row[2] for row in uses.group_by("connective", "group").agg(count.sum()).rows()}
     # Each connective and sense gets an example before any gets its second, the common pairs first.
     pair = "connective", "sense"
     examples = rows.sample(fraction=1, shuffle=True, seed=0).sort(
@@ -32,6 +44,7 @@ def connective_sections(release: Release, previous: Release | None) -> list[Sect
     return [
         section(
             "Senses and connectives",
+            MODEL_LABELLED if ConnectiveDataset(release.path, release.manifest).is_model_labelled else "",
             bar_chart(
                 "Examples by sense",
                 senses["group"].to_list(),

@@ -18,6 +18,7 @@ from discorpus.trainers.connectives.settings import MASKED_MODELS, ConnectiveSet
 from discorpus.trainers.harness.runs import Run, dataset_folder, write_json
 
 FORMAT_VERSION = 1
+RESULTS_FILE = "results.json"
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class ExperimentResult:
     def __str__(self) -> str:
         systems = [*self.results["models"], *self.results["baselines"]]
         lines = [f"{each['system']:36} {each['match']:5.1f}" for each in systems]
-        return "\n".join([f"{'System':36} Match", *lines, str(self.folder / "report.html")])
+        caveat = [self.results["caveat"]] if "caveat" in self.results else []
+        return "\n".join([f"{'System':36} Match", *lines, *caveat, str(self.folder / "report.html")])
 
 
 class Experiment:
@@ -56,11 +58,13 @@ class Experiment:
         scorer = ConnectiveScorer(dataset)
         # Baselines go first: one whose model cannot be had should not fail after hours of training.
         baselines = [step(f"baseline {name}", self.baseline, scorer, name) for name in self.baselines]
-        models = []
-        for variant in self.variants:
-            run = step(f"train {variant.name}", self.train, dataset, variant)
-            models.append(step(f"predict {variant.name}", scorer.of_run, run))
+        runs = zip(self.variants, self.train_all(release), strict=True)
+        models = [step(f"predict {variant.name}", scorer.of_run, run) for variant, run in runs]
         return step("report", self.report, scorer, models, baselines)
+
+    def train_all(self, release: Release) -> list[Run]:
+        dataset = ConnectiveDataset(release.path, release.manifest)
+        return [step(f"train {variant.name}", self.train, dataset, variant) for variant in self.variants]
 
     def baseline(self, evaluation: ConnectiveScorer, name: str) -> System:
         return evaluation.of_baseline(name, getattr(self.settings, name) if name in MASKED_MODELS else None)
@@ -94,5 +98,5 @@ class Experiment:
         )
         folder = dataset_folder(evaluation.dataset) / "experiments" / f"connectives-{identity}"
         write_text(folder / "report.html", experiment_page(results))
-        write_json(folder / "results.json", results)
+        write_json(folder / RESULTS_FILE, results)
         return ExperimentResult(folder, results)

@@ -57,6 +57,7 @@ def _matches(results: dict[str, Any], systems: list[Scores]) -> Section:
     measures = [(kind, measure) for kind in KINDS for measure in ("precision", "recall", "f1")]
     return section(
         "Match",
+        results.get("caveat", ""),
         figures(
             {
                 "Items": first["items"],

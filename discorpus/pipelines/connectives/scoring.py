@@ -44,7 +44,7 @@ def evaluate_connectives(
             if predictions
             else evaluation.of_run(Run.load(run or folder, KIND))
         )
-    result = evaluation.score(system) | evaluation.describe()
+    result = evaluation.describe() | evaluation.score(system)
     if against:
         other = _system(evaluation, against, model)
         tests = evaluation.compare(system, other, depth=depth, rounds=rounds, seed=seed)

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from discorpus.pipelines.evaluation.study import GeneratorStudy
-from discorpus.pipelines.kinds import kind_of
-from discorpus.pipelines.orchestration.tasks import flow, step
+from discorpus.pipelines.kinds import KINDS, kind_of
+from discorpus.pipelines.orchestration.tasks import flow
 from discorpus.pipelines.recipe import Recipe, load_recipe
 from discorpus.schemas.release.reader import open_release
 from discorpus.trainers.harness.runs import Run
@@ -13,23 +12,23 @@ from discorpus.trainers.harness.runs import Run
 @flow("train-generator")
 def train_on_release(release: str, recipe: str | None = None) -> str:
     """Train the recipe's generator on a release (or a dataset's latest), and return the run's folder."""
-    study = GeneratorStudy(load_recipe(recipe), open_release(release, "posts"))
-    return str(step("train", study.train).folder)
+    data = open_release(release)
+    return str(KINDS[data.manifest.kind].train(load_recipe(recipe), data).folder)
 
 
 @flow("evaluate-generator")
 def evaluate_run(
     run: str, recipe: str | None = None, release: str | None = None, previous: str | None = None
 ) -> str:
-    """Score a run on a release (by default its own), and return the folder of scores.json and report.html.
+    """Score a run on a release (by default its own), and return the folder of the scores and the report.
 
     `previous` is another run, to be scored beside it on the same plans.
     """
-    runs = {"this model": Run.load(run, "generator")}
+    runs = {"this model": Run.load(run)}
     if previous:
-        runs["previous model"] = Run.load(previous, "generator")
-    data = open_release(release, "posts") if release else runs["this model"].release()
-    return str(GeneratorStudy(load_recipe(recipe), data).evaluate(runs, "Evaluation").folder)
+        runs["previous model"] = Run.load(previous, runs["this model"].kind)
+    data = open_release(release) if release else runs["this model"].release()
+    return str(KINDS[data.manifest.kind].evaluate(load_recipe(recipe), data, runs))
 
 
 @flow("run-recipe")
@@ -48,5 +47,7 @@ def _run(recipe: Recipe, allow_shrink: bool, ablations: bool) -> Any:
     kind = kind_of(recipe)
     study = kind.study(recipe, ablations)
     return study(
-        kind.build(recipe, allow_shrink) if recipe.has_sources else open_release(recipe.folder(), kind.name)
+        kind.build(recipe, allow_shrink)
+        if recipe.has_sources
+        else open_release(kind.folder(recipe), kind.name)
     )

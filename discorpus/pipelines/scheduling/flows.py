@@ -27,7 +27,7 @@ def refresh(recipe: str) -> None:
     """Bring the recipe's dataset up to date, and ask again for any training that never took place."""
     settings = load_recipe(recipe)
     if trains(settings):  # First, so that a broken source does not hold it up.
-        ledger = Ledger(Workspace(settings.folder()), settings.schedule.min_new_rows)
+        ledger = Ledger(Workspace(kind_of(settings).folder(settings)), settings.schedule.min_new_rows)
         for release in ledger.awaiting_evaluation():
             emit(TRAINED, release, run=str(ledger.workspace.root / ledger.entry(release.name)["run"]))
         for release in ledger.awaiting_training():
@@ -95,7 +95,7 @@ def evaluate(recipe: str, release: str = "latest") -> State[Any]:
 def _open(recipe: str, release: str) -> tuple[Ledger, Release]:
     """`release` is a number, `latest`, or the release's folder."""
     settings = load_recipe(recipe)
-    workspace = Workspace.existing(settings.folder())
+    workspace = Workspace.existing(kind_of(settings).folder(settings))
     data = workspace.release(Path(release).name)
     if Path(release).is_absolute() and Path(release).resolve() != data.path:
         raise DiscorpusError(f"{release} is not in {workspace.root}, the out of {recipe}. Deploy it again.")

@@ -125,7 +125,11 @@ def _end_earlier_runs(client: Any) -> None:
 
 
 def _greeting(workspace: Workspace, settings: dict[str, Any], port: int, home: Path) -> str:
-    training = "follow a release" if settings["trains"] else "are off: the recipe has no [training]"
+    training = (
+        "follow a release"
+        if settings["trains"]
+        else "are off: the recipe has no [training], nor a model for posts' [connectives]"
+    )
     return (
         f'Refreshing {workspace.root} now, and then at "{settings["cron"]}" ({settings["timezone"]}).\n'
         f"Training and evaluation {training}.\n"

@@ -9,6 +9,7 @@ import discorpus.pipelines.orchestration  # noqa: F401  (switches Prefect's anal
 from prefect.client.schemas.schedules import CronSchedule
 from pydantic import ValidationError
 
+from discorpus.pipelines.kinds import kind_of
 from discorpus.pipelines.orchestration.published import dataset_name, resource_id
 from discorpus.pipelines.recipe import Recipe, load_recipe
 from discorpus.schemas.errors import DiscorpusError
@@ -33,7 +34,7 @@ def read_recipe(path: str = "") -> dict[str, Any]:
     return {
         "path": str(Path(path).expanduser().absolute()),
         "name": dataset_name(recipe.out),
-        "dataset": resource_id(recipe.out),
+        "dataset": resource_id(kind_of(recipe).folder(recipe)),
         "cron": schedule.cron,
         "timezone": schedule.timezone,
         "trains": trains(recipe),
@@ -41,5 +42,4 @@ def read_recipe(path: str = "") -> dict[str, Any]:
 
 
 def trains(recipe: Recipe) -> bool:
-    """Days of training start unattended only for a recipe that has a [training] table."""
-    return "training" in recipe.model_fields_set and not recipe.connectives
+    return kind_of(recipe).trains_unattended(recipe)

@@ -13,9 +13,12 @@ def describe_training(run: Run) -> str:
 
 
 def describe_scores(folder: Path) -> str:
+    from discorpus.pipelines.connectives.experiment import RESULTS_FILE, ExperimentResult
     from discorpus.pipelines.evaluation.api import REPORT_FILE, SCORES_FILE
     from discorpus.pipelines.evaluation.page import LABELS
 
+    if (folder / RESULTS_FILE).exists():
+        return str(ExperimentResult(folder, read_json(folder / RESULTS_FILE)))
     systems = read_json(folder / SCORES_FILE)["systems"]
     scores = [
         {

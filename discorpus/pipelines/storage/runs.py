@@ -23,7 +23,12 @@ def quoting_files(workspace: Workspace, manifests: Sequence[Manifest]) -> list[P
     rows = _fingerprints(manifests)
     records = (file for name in ("scores", "trial") for file in workspace.root.glob(f"runs/**/{name}.json"))
     folders = [*runs_on(workspace, manifests), *(file.parent for file in records if _scored_on(file, rows))]
-    return sorted({file for folder in folders for name in _QUOTING for file in folder.rglob(name)})
+    # A connective model's outputs can repeat its inputs.
+    kept_in = ("runs", "baselines") if any(each.kind == "connectives" for each in manifests) else ()
+    outputs = (file for name in kept_in for file in workspace.root.glob(f"{name}/*/outputs/*.json"))
+    return sorted(
+        {*outputs, *(file for folder in folders for name in _QUOTING for file in folder.rglob(name))}
+    )
 
 
 def _fingerprints(manifests: Sequence[Manifest]) -> set[str]:

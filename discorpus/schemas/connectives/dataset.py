@@ -1,6 +1,6 @@
 """A release of connective examples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,13 +11,26 @@ from discorpus.schemas.release.manifest import SPLITS
 from discorpus.schemas.release.reader import Release, open_release
 
 KIND = "connectives"
+MODEL_LABELLED = (
+    "These examples are model-labelled. The parser read each sense off the connective, so the sense gives "
+    "the answer away, and scores on these examples prove nothing. Score a model on a treebank, such as GDTB."
+)
 _TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int32()}
 EXAMPLE_COLUMNS = pa.schema([(name, _TYPES[kind]) for name, kind in Example.__annotations__.items()])
 
 
 class ConnectiveDataset(Release):
     def examples(self, split: str | None = None) -> list[Example]:
-        return [Example(**row) for row in self.rows(split, Example._fields)]
+        return list(self.stream(split))
+
+    def stream(self, split: str | None = None) -> Iterator[Example]:
+        for batch in self.batches(split, Example._fields):
+            yield from map(Example, *(column.to_pylist() for column in batch.columns))
+
+    @property
+    def is_model_labelled(self) -> bool:
+        """Whether the examples come from parsed posts, and not from a treebank."""
+        return "parser" in self.manifest.models
 
     @property
     def empty_splits(self) -> list[str]:

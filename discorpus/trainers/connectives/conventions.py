@@ -45,7 +45,7 @@ class Conventions:
         written = Counter(each.target[each.slot_start : each.slot_end] for each in between)
         inner = Counter(word for each in examples for word in re.findall(r"(?<=[\w,] )\w+", each.target))
         return cls(
-            connectives=sorted(Inventory(dataset.examples()).connectives),
+            connectives=sorted(Inventory(dataset.stream()).connectives),
             senses=sorted({each.sense for each in examples}),
             tokenised=mean(each.target[-2:-1] == " " for each in examples) > 0.5,
             stops_in_arguments=mean(each.arg2.endswith(STOPS) for each in examples) > 0.25,

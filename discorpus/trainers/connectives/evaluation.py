@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from discorpus.schemas.connectives.dataset import ConnectiveDataset
+from discorpus.schemas.connectives.dataset import MODEL_LABELLED, ConnectiveDataset
 from discorpus.schemas.connectives.example import NONE, Example
 from discorpus.schemas.errors import DiscorpusError, require_extra
 from discorpus.schemas.fingerprint import checksum, fingerprint
@@ -48,7 +48,7 @@ class ConnectiveScorer:
         dataset.require("evaluate on", split)
         self.dataset, self.split = dataset, split
         self.examples = dataset.examples(split)
-        self.inventory = Inventory(dataset.examples())
+        self.inventory = Inventory(dataset.stream())
 
     def of_file(self, path: Path) -> System:
         return System(
@@ -58,7 +58,12 @@ class ConnectiveScorer:
     def of_run(self, run: Run) -> System:
         self._check_unseen(run)
         generator = ConnectiveGenerator(run.folder)
-        outputs = self._kept(run.folder, lambda: generator.outputs(self.examples))
+        folder, home = run.folder, dataset_folder(self.dataset)
+        if self.dataset.is_model_labelled and not folder.resolve().is_relative_to(home):
+            folder = (
+                home / "baselines" / folder.resolve().name
+            )  # Outputs can quote posts: `forget` looks here.
+        outputs = self._kept(folder, lambda: generator.outputs(self.examples))
         extractor = Extractor(self.inventory.connectives)
         connectives = [
             generator.connective(output, example.texts(), extractor)
@@ -82,6 +87,7 @@ class ConnectiveScorer:
 
     def describe(self) -> dict[str, Any]:
         return {
+            **({"caveat": MODEL_LABELLED} if self.dataset.is_model_labelled else {}),
             "release": self.dataset.name,
             "data": self.dataset.manifest.fingerprint,
             "split": self.split,
@@ -156,7 +162,7 @@ def majority(
     """
     dataset.require("count connectives in", "train")
     votes: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
-    for voter in dataset.examples(None if authors else "train"):
+    for voter in dataset.stream(None if authors else "train"):
         for sense in (voter.sense, None):
             votes[sense][voter.head or voter.connective if authors else voter.connective] += 1
     winners = {sense: max(sorted(counts), key=counts.__getitem__) for sense, counts in votes.items()}

@@ -85,6 +85,6 @@ def _train(
         model.save_pretrained(run.folder)
         tokenizer.save_pretrained(run.folder)
         Conventions.of(dataset).write(run.folder)
-        articles = {split: sorted({each.article for each in dataset.examples(split)}) for split in SPLITS}
+        articles = {split: sorted({each.article for each in dataset.stream(split)}) for split in SPLITS}
         write_json(run.folder / ARTICLES_FILE, articles)
     return figures

@@ -5,8 +5,9 @@ import pytest
 from discorpus.annotators.connectives.articles import find_articles, same_text
 from discorpus.annotators.connectives.lengths import LengthLimit
 from discorpus.annotators.connectives.reconstruction import Dropped, reconstruct
-from discorpus.annotators.connectives.splitting import split_as_paper, split_by_hash
+from discorpus.annotators.connectives.splitting import split_as_paper, split_by_hash, split_by_name
 from discorpus.annotators.spacy_tagger import SpacyTagger
+from discorpus.schemas.connectives.example import Example
 from discorpus.schemas.connectives.variants import Variant, all_variants
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.connectives.scoring.inventory import Inventory
@@ -246,3 +247,16 @@ def test_a_corpus_as_ted_mdb_is_published(tmp_path):
     for seed in range(20):
         for split in split_by_hash(examples, (0.4, 0.3, 0.3), seed, groups):
             assert len({each.article for each in split} & {"talk_1_inter", "talk_1_intra"}) != 1
+
+
+def test_named_articles_fix_a_split_and_the_others_share_the_rest():
+    blank = Example(*[""] * len(Example._fields))
+    examples = [blank._replace(id=str(at), article=f"wsj_{at:02}") for at in range(30)]
+    texts = {each.article: each.article for each in examples} | {"wsj_00": "wsj_20"}
+    train, validation, test = split_by_name(examples, {2: ["wsj_2*"]}, (0.6, 0.2, 0.2), 0, texts)
+    assert [each.id for each in test] == ["0", *map(str, range(20, 30))]
+    assert (len(train), len(validation)) == (14, 5)
+    with pytest.raises(DiscorpusError, match="No article's name matches 'wsj_9"):
+        split_by_name(examples, {2: ["wsj_9*"]}, (0.6, 0.2, 0.2), 0, texts)
+    with pytest.raises(DiscorpusError, match="into the test split too"):
+        split_by_name(examples, {1: ["wsj_00"], 2: ["wsj_2*"]}, (0.6, 0.2, 0.2), 0, texts)

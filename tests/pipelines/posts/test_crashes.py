@@ -11,8 +11,8 @@ from itertools import cycle
 import psutil
 import pytest
 
+from discorpus.pipelines.forgetting import forget
 from discorpus.pipelines.orchestration.server import prefect_server
-from discorpus.pipelines.posts.forgetting.request import forget
 from discorpus.pipelines.storage.upkeep import find_damage
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError

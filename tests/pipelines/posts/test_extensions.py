@@ -7,8 +7,8 @@ import pytest
 
 from discorpus import DiscorpusError
 from discorpus.pipelines.extensions.declared import Extensions
+from discorpus.pipelines.forgetting import forget
 from discorpus.pipelines.posts import api
-from discorpus.pipelines.posts.forgetting.request import forget
 from discorpus.pipelines.recipe import load_recipe
 from discorpus.pipelines.storage.parquet import read_parquet
 from tests.pipelines.posts.made_up import dropped, post, rows, text

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
+from discorpus.pipelines.forgetting import forget
 from discorpus.pipelines.posts import api
-from discorpus.pipelines.posts.forgetting.request import forget
 from discorpus.pipelines.posts.forgetting.targets import author_target, post_target, subreddit_target
 from discorpus.pipelines.storage.parquet import read_parquet
 from discorpus.pipelines.storage.upkeep import find_damage

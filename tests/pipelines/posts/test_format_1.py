@@ -8,7 +8,7 @@ import pytest
 
 import discorpus
 from discorpus.pipelines.exports.export import export
-from discorpus.pipelines.posts.forgetting.request import forget
+from discorpus.pipelines.forgetting import forget
 from discorpus.pipelines.storage.upkeep import find_damage, prune
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError

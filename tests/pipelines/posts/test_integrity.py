@@ -8,7 +8,7 @@ import stat
 
 import pytest
 
-from discorpus.pipelines.posts.forgetting.request import forget
+from discorpus.pipelines.forgetting import forget
 from discorpus.pipelines.storage import grouping
 from discorpus.pipelines.storage.upkeep import prune, roll_back
 from discorpus.pipelines.storage.workspace import Workspace

@@ -1,5 +1,5 @@
+from discorpus.pipelines.forgetting import forget
 from discorpus.pipelines.posts import api
-from discorpus.pipelines.posts.forgetting.request import forget
 from discorpus.pipelines.posts.records import reading
 from tests.pipelines.posts.made_up import post, text, write
 

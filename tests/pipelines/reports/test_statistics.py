@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from discorpus.pipelines.posts.forgetting.request import forget
+from discorpus.pipelines.forgetting import forget
 from discorpus.pipelines.posts.report.statistics import gather_statistics, stored_statistics
 from discorpus.pipelines.reports.release import statistics
 from tests.pipelines.staged import post, release

@@ -13,7 +13,8 @@ from discorpus.schemas.errors import require_extra
 from discorpus.trainers.connectives.settings import BASELINES, ConnectiveSettings
 
 Corpora = Annotated[
-    list[Path] | None, Argument(metavar="PATH...", help="Folders of PDTB-3, GDTB or TED-MDB.")
+    list[Path] | None,
+    Argument(metavar="PATH...", help="A corpus of posts, or folders of PDTB-3, GDTB or TED-MDB."),
 ]
 Config = Annotated[Path | None, Option(metavar="RECIPE", help="A TOML recipe. Flags override it.")]
 AllowShrink = Annotated[
@@ -23,12 +24,26 @@ AllowShrink = Annotated[
 
 @app.command()
 def connectives(
-    paths: Corpora = None, out: Out = None, config: Config = None, allow_shrink: AllowShrink = False
+    paths: Corpora = None,
+    out: Out = None,
+    config: Config = None,
+    min_confidence: Annotated[
+        float | None,
+        Option(metavar="P", help="From posts, take only relations that the parser is so sure of."),
+    ] = None,
+    workers: Annotated[
+        int | None, Option(min=1, metavar="N", help="Processes, for posts. [default: one a core]")
+    ] = None,
+    allow_shrink: AllowShrink = False,
 ) -> None:
-    """Build a dataset of connective examples from PDTB-style annotations."""
+    """Build a dataset of connective examples from a corpus of posts or a PDTB-style treebank."""
     from discorpus.pipelines.connectives import api
 
-    print(api.build_connectives(paths, out, config, allow_shrink=allow_shrink))
+    print(
+        api.build_connectives(
+            paths, out, config, allow_shrink=allow_shrink, workers=workers, min_confidence=min_confidence
+        )
+    )
 
 
 @app.command()

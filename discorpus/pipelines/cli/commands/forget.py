@@ -10,7 +10,7 @@ from discorpus.pipelines.cli.app import app
 
 @app.command()
 def forget(
-    folder: Annotated[Path, Argument(metavar="DIR", help="The dataset's folder.")],
+    folder: Annotated[Path, Argument(metavar="DIR", help="A corpus, or connective examples made from one.")],
     ids: Annotated[
         list[str] | None,
         Option("--id", metavar="ID", help="A post (t3_abc), a comment (t1_abc) or its link."),
@@ -29,6 +29,6 @@ def forget(
 
     Each option can be repeated. This cannot be undone.
     """
-    from discorpus.pipelines.posts.forgetting import request
+    from discorpus.pipelines import forgetting
 
-    print(request.forget(folder, ids or (), authors or (), subreddits or (), dry_run=dry_run))
+    print(forgetting.forget(folder, ids or (), authors or (), subreddits or (), dry_run=dry_run))

@@ -29,6 +29,7 @@ KINDS = (
     "copy",  # the id of a copy with its text
     "thread",  # an id whose rows lose their title
     "title",
+    "article",  # the id of a post whose connective examples go
     "name",  # an account as a file's name may spell it
 )
 

@@ -14,9 +14,12 @@ from discorpus.pipelines.posts import keys
 COLUMNS = (
     *("id", "thread_id", "author", "subreddit", "created_utc", "title", "text", "omitted", "reason"),
     *("_id_key", "_former_key", "_thread_key", "_text_key", "_title_key", "_signature"),
-    *("_thread_author", "_crosspost_key", "_crosspost_author"),
+    *("_thread_author", "_crosspost_key", "_crosspost_author", "_examples"),
 )
-"""Those that matter here. A table has some of them, and a cache, which has no `text`, adds `edus`."""
+"""Those that matter here. A table has some of them, and a cache, which has no `text`, adds `edus`.
+
+A shard of connective examples is known by its `article` alone, and the posts behind it have `_examples`.
+"""
 
 _STORED_KEYS = {"id": "_id_key", "thread_id": "_thread_key", "text": "_text_key", "title": "_title_key"}
 _SIMILARITY = 0.7
@@ -91,7 +94,8 @@ class Matches:
 
     @cached_property
     def gone(self) -> np.ndarray:
-        return self.named | self.copies | (self._may_be_format_1 and self._lists("former", "id", "author"))
+        former = self._may_be_format_1 and self._lists("former", "id", "author")
+        return self.named | self.copies | former | self._lists("article", "article")
 
     @cached_property
     def untitled(self) -> np.ndarray:
@@ -112,6 +116,9 @@ class Matches:
         if self._may_be_format_1 and "reason" not in self._columns:  # The rejects are alike in every format.
             yield from self._entries("id", named, "id")
         yield from self._texts(np.flatnonzero(named & has_text))
+        if "_examples" in self._columns:
+            yield from self._entries("article", self.gone, "id")
+            return
         for title in self.table["title"].filter(named & self._is_post("id")).drop_null().to_pylist():
             if is_distinctive(title, words=5, long_words=3):
                 yield Entry("title", keys.key(title))

@@ -29,6 +29,10 @@ class Forgotten:
     """The posts that stay although a removed post repeats their text."""
     rows: dict[str, int] = field(default_factory=dict)
     """How many each changed release loses; 0 if it loses only titles."""
+    unit: str = "posts"
+    """What those rows are."""
+    examples: dict[Path, dict[str, int]] = field(default_factory=dict)
+    """The same for each dataset of connective examples that was made from this corpus."""
     unmatched: list[str] = field(default_factory=list)
     """The ids and names that nothing in the dataset has."""
     repeated: list[str] = field(default_factory=list)
@@ -59,8 +63,13 @@ class Forgotten:
                 f"first. To remove those too, give them with --id: {_listed(self.originals)}"
             )
         lines += [
-            f"Release {name}: {did('Removed', 'remove').lower()} {count:,} of its posts."
+            f"Release {name}: {did('Removed', 'remove').lower()} {count:,} of its {self.unit}."
             for name, count in self.rows.items()
+        ]
+        lines += [
+            f"Release {name} of {folder}: {did('Removed', 'remove').lower()} {count:,} of its examples."
+            for folder, rows in self.examples.items()
+            for name, count in rows.items()
         ]
         lines += [f"Already forgotten: {name}." for name in self.repeated]
         lines += [
@@ -84,8 +93,12 @@ def foresee(
     """What applying the completed list `after` will do."""
     outcome, matched, lost = Forgotten(is_dry_run), set[Target](), dict[int, int]()
     wanted = {(target.kind, key): target for target in targets for key in target.keys}
-    for file in (*search.parts, *search.examples, *search.shards, *search.caches):
+    for file in (*search.parts, *search.examples, *search.articles, *search.shards, *search.caches):
         found = after.matches(table := read_table(file))
+        if is_touched(found):
+            lost[file.stat().st_ino] = int(found.gone.sum())
+        if "article" in table.column_names:
+            continue
         if "text" in table.column_names:
             outcome.untitled.update(table["id"].filter(found.untitled).to_pylist())
             outcome.originals.update(table["id"].filter(found.originals).to_pylist())
@@ -97,8 +110,6 @@ def foresee(
                 outcome.removed[name] = f"for --{causes[0]}"
             else:
                 outcome.removed.setdefault(name, COPY if found.copies[row] else LINKED)
-        if is_touched(found):
-            lost[file.stat().st_ino] = len(rows)
     for release in search.releases:
         if counts := [lost[inode] for file in release.files() if (inode := file.stat().st_ino) in lost]:
             outcome.rows[release.name] = sum(counts)

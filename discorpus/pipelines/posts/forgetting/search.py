@@ -11,6 +11,10 @@ from discorpus.pipelines.posts.forgetting.matching import COLUMNS, Matches
 from discorpus.pipelines.storage.parquet import open_parquet
 from discorpus.pipelines.storage.shards import distinct_files
 from discorpus.pipelines.storage.workspace import Workspace
+from discorpus.schemas.connectives.dataset import EXAMPLE_COLUMNS
+
+ARTICLES_FOLDER = "articles"
+"""In a dataset of connective examples, the private copy of the posts that gave them."""
 
 # An entry of another kind reaches rows, but those teach nothing further.
 _LEADING_FURTHER = {"post", "id", "text", "signature"}
@@ -24,6 +28,7 @@ class Search:
         self.releases = [workspace.release(name) for name in workspace.names()]
         self.parts = sorted(private.glob("records/[!.]*.parquet"))
         self.examples = sorted(private.glob("rejects/[!.]*.parquet"))
+        self.articles = sorted(private.glob(f"{ARTICLES_FOLDER}/[!.]*.parquet"))
         self.caches = sorted(private.glob("annotations/**/[!.]*.parquet"))
         self.shards = distinct_files(self.releases)
 
@@ -45,10 +50,10 @@ class Search:
         # Signing is slow, and the newest release's texts have their signatures in the parts.
         newest = self.releases[-1].files() if self.releases and self.parts else []
         in_parts = {file.stat().st_ino for file in newest}
-        yield from map(read_table, self.parts)
+        yield from map(read_table, (*self.parts, *self.articles))
         for file in (*self.examples, *self.shards):
             table = read_table(file)
-            if wanted and file.stat().st_ino not in in_parts:
+            if wanted and "text" in table.column_names and file.stat().st_ino not in in_parts:
                 signatures = keys.signatures(table["text"].to_pylist())
                 table = table.append_column("_signature", keys.signature_column(signatures))
             yield table
@@ -59,6 +64,7 @@ def read_table(file: Path) -> pa.Table:
     with open_parquet(file) as opened:
         names = opened.schema_arrow.names
         wanted = COLUMNS if "text" in names else ("id", "author", "subreddit", "_text_key", "edus")
+        wanted = ("article",) if names == EXAMPLE_COLUMNS.names else wanted
         return opened.read([name for name in names if name in wanted])
 
 

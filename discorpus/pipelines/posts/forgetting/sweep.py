@@ -17,7 +17,7 @@ from discorpus.pipelines.posts.forgetting.forget_list import ForgetList, lesson_
 from discorpus.pipelines.posts.forgetting.search import Search, is_touched, read_table
 from discorpus.pipelines.posts.report import DOCUMENTS
 from discorpus.pipelines.storage.parquet import read_parquet, write_parquet
-from discorpus.pipelines.storage.publishing import revise
+from discorpus.pipelines.storage.publishing import Documents, revise
 from discorpus.pipelines.storage.runs import quoting_files
 from discorpus.pipelines.storage.shards import link_shard, write_shard
 from discorpus.pipelines.storage.workspace import Workspace
@@ -28,7 +28,7 @@ from discorpus.schemas.release.reader import Release
 _NOTE = "forgetting.json"
 
 
-def sweep(workspace: Workspace, forgotten: ForgetList) -> dict[str, int]:
+def sweep(workspace: Workspace, forgotten: ForgetList, documents: Documents = DOCUMENTS) -> dict[str, int]:
     """Store a completed list and apply it. Returns the rows that each changed release lost."""
     note = workspace.private / _NOTE
     if not note.exists():
@@ -37,7 +37,7 @@ def sweep(workspace: Workspace, forgotten: ForgetList) -> dict[str, int]:
     search, salt = Search(workspace), stored_salt(workspace)
     _clear_tables(search, forgotten)
     _clear_sources_traces(workspace.private, forgotten, salt)
-    lost = _Revision(workspace, forgotten, salt, note).apply(search.releases)
+    lost = _Revision(workspace, forgotten, salt, note).apply(search.releases, documents)
     for file in quoting_files(workspace, [workspace.release(name).manifest for name in lost]):
         file.unlink()
     clear_former_messages(workspace)
@@ -45,11 +45,18 @@ def sweep(workspace: Workspace, forgotten: ForgetList) -> dict[str, int]:
     return lost
 
 
-def finish_forgetting(workspace: Workspace) -> None:
+def finish_forgetting(workspace: Workspace, documents: Documents = DOCUMENTS) -> None:
     """Finish a request that was killed, and clear any download that is newer than the list."""
     if (workspace.private / _NOTE).exists():
-        sweep(workspace, Search(workspace).completed(ForgetList.load(workspace.private)))
+        sweep(workspace, Search(workspace).completed(ForgetList.load(workspace.private)), documents)
     sweep_downloads(workspace, stored_salt(workspace))
+
+
+def adopt(workspace: Workspace, other: ForgetList, documents: Documents) -> None:
+    """Forget here too whatever is on the list of a dataset with the same salt."""
+    forgotten = ForgetList.load(workspace.private)
+    if any(map(forgotten.lacks, other)):
+        sweep(workspace, Search(workspace).completed(forgotten.plus(other)), documents)
 
 
 def forget_new_finds(workspace: Workspace, parts: Iterable[Path]) -> bool:
@@ -73,7 +80,7 @@ def _clear_tables(search: Search, forgotten: ForgetList) -> None:
     for part in search.parts:
         if lesson_in(part) or is_touched(forgotten.matches(read_table(part))):
             write_parquet(part, forgotten.screen_records(read_parquet(part)))
-    for file in (*search.examples, *search.caches):
+    for file in (*search.examples, *search.articles, *search.caches):
         if (table := _without(file, forgotten)) is not None:
             write_parquet(file, table)
 
@@ -107,12 +114,12 @@ class _Revision:
         self.lost: dict[str, int] = json.loads(note.read_bytes())
         self._rewritten: dict[tuple[str, str], tuple[Path, Shard] | None] = {}
 
-    def apply(self, releases: list[Release]) -> dict[str, int]:
+    def apply(self, releases: list[Release], documents: Documents) -> dict[str, int]:
         for release in releases:
             staging = self.workspace.scratch()
             manifest = self._manifest(release.manifest, list(self._stage(release, staging)))
             # Also when it is the same, since its report tells what the previous release held.
-            revise(self.workspace, staging, manifest, DOCUMENTS)
+            revise(self.workspace, staging, manifest, documents)
         return {name: count for name, count in self.lost.items() if name in self.workspace.names()}
 
     def _manifest(self, old: Manifest, shards: list[Shard]) -> Manifest:
@@ -146,7 +153,9 @@ class _Revision:
                 self._rewritten[identity] = None
                 if (table := _without(file, self.forgotten)) is not None:
                     folder = self.workspace.scratch()
-                    self._rewritten[identity] = folder, write_shard(folder, shard.path, table)
+                    # A shard of examples finds the private copy of its posts by its inputs.
+                    inputs = "" if release.manifest.kind == "posts" else shard.inputs
+                    self._rewritten[identity] = folder, write_shard(folder, shard.path, table, inputs)
             folder, new = self._rewritten[identity] or (release.path, shard)
             left += new.rows
             # A release that loses every row keeps one empty shard, for its columns.

@@ -1,7 +1,7 @@
 """Which connectives a corpus has, and with which senses."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from discorpus.schemas.connectives.example import NONE, Example, at_depth
 from discorpus.trainers.connectives.scoring.extraction import words
@@ -13,14 +13,15 @@ NONSISTERS = MISMATCHES[2:]
 class Inventory:
     """From all splits. It serves scoring, and no model learns from it."""
 
-    def __init__(self, examples: Sequence[Example]) -> None:
-        self.connectives = {each.connective for each in examples if each.explicit and words(each.connective)}
+    def __init__(self, examples: Iterable[Example]) -> None:
+        uses = {
+            (each.sense, each.explicit, each.connective if each.explicit else each.head) for each in examples
+        }
+        self.connectives = {connective for _, explicit, connective in uses if explicit and words(connective)}
         """The forms that are written. Those suggested for implicit relations count only among sisters."""
         self._under: defaultdict[str, set[str]] = defaultdict(set)
         self._with: defaultdict[str, set[str]] = defaultdict(set)
-        for sense, connective in {
-            (each.sense, each.connective if each.explicit else each.head) for each in examples
-        }:
+        for sense, _, connective in uses:
             if connective:
                 self._with[sense].add(connective)
                 for depth in range(4):

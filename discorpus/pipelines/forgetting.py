@@ -1,9 +1,17 @@
-"""Taking a request to forget."""
+"""Taking a request to forget, to a corpus and the connective examples that were made from it."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
+from discorpus.pipelines.connectives.origin import (
+    corpus_of,
+    examples_of,
+    has_corpus_salt,
+    is_made_from_corpus,
+)
+from discorpus.pipelines.kinds import KINDS
 from discorpus.pipelines.posts.forgetting.downloads import downloaded, sweep_downloads
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.forgetting.outcome import Forgotten, foresee
@@ -32,8 +40,17 @@ def forget(
     named = [*ids, *authors, *subreddits]
     if not named or not all(map(str.strip, named)):
         raise DiscorpusError("Say what to forget, with --id, --author or --subreddit.")
-    with Workspace.existing(folder).locked() as workspace:
-        workspace.latest("posts")  # Refuses a dataset of another kind.
+    with ExitStack() as locks:
+        workspace = locks.enter_context(Workspace.existing(folder).locked())
+        is_examples = is_made_from_corpus(workspace)
+        if not is_examples and (latest := workspace.latest()) and latest.manifest.kind != "posts":
+            raise DiscorpusError(
+                f"{folder} holds {latest.manifest.kind} from a treebank, or has lost its private folder. "
+                "`forget` needs a dataset of posts, or connective examples that were made from one."
+            )
+        derived, lost = examples_of(workspace)
+        for examples in derived:  # Now, so that one that is busy stops the request before anything changes.
+            locks.enter_context(examples.locked()).require_private_state()
         has_accounts = bool(authors) or any(subreddit_name(name).startswith("u_") for name in subreddits)
         salt = _salt(workspace, has_accounts, dry_run)
         targets = [*map(post_target, ids), *(author_target(name, salt) for name in authors)]
@@ -43,21 +60,63 @@ def forget(
         after = search.completed(before.plus(entry for target in targets for entry in target.entries()))
         outcome = foresee(search, targets, before, after, dry_run)
         outcome.unreached = list(_unreached(workspace, search, after, salt))
-        damaged = []
-        if not dry_run:
-            outcome.rows = sweep(workspace, after)  # It also counts what a killed request had done.
-            damaged = sweep_downloads(workspace, salt)
-        outcome.runs = runs_on(workspace, [workspace.release(name).manifest for name in outcome.rows])
-        outcome.unreached += [f"{file}, which is damaged: delete it" for file in damaged]
-        outcome.cleared = [
-            "the cleaned records, the annotation cache and the text of every malformed line",
-            *(str(file) for file in downloaded(workspace) if file not in damaged),
-            *(["the reports and outputs of runs that saw the posts"] if outcome.runs else []),
+        outcome.unreached += [
+            f"any examples from this corpus that were, or still are, in {each}" for each in lost
         ]
+        if is_examples:
+            _forget_examples(workspace, after, outcome)
+        else:
+            _forget_posts(workspace, after, salt, outcome)
+        for examples in derived:
+            _pass_on(examples, after, outcome)
+        if outcome.runs:
+            outcome.cleared.append("the reports and outputs of runs that saw the posts")
         return outcome
 
 
+def _forget_posts(workspace: Workspace, forgotten: ForgetList, salt: bytes, outcome: Forgotten) -> None:
+    damaged = []
+    if not outcome.is_dry_run:
+        outcome.rows = sweep(workspace, forgotten)  # It also counts what a killed request had done.
+        damaged = sweep_downloads(workspace, salt)
+    outcome.runs = _runs(workspace, outcome.rows)
+    outcome.unreached += [f"{file}, which is damaged: delete it" for file in damaged]
+    outcome.cleared = [
+        "the cleaned records, the annotation cache and the text of every malformed line",
+        *(str(file) for file in downloaded(workspace) if file not in damaged),
+    ]
+
+
+def _forget_examples(workspace: Workspace, forgotten: ForgetList, outcome: Forgotten) -> None:
+    if not outcome.is_dry_run:
+        outcome.rows = sweep(workspace, forgotten, KINDS["connectives"].documents())
+    outcome.unit, outcome.runs = "examples", _runs(workspace, outcome.rows)
+    outcome.cleared = ["the private copy of the examples' posts"]
+    place = f", in {corpus.root}" if (corpus := corpus_of(workspace)) else ""
+    outcome.unreached.insert(0, f"the corpus that the examples come from{place}: run `forget` on that too")
+
+
+def _pass_on(examples: Workspace, forgotten: ForgetList, outcome: Forgotten) -> None:
+    search, before = Search(examples), ForgetList.load(examples.private)
+    after = search.completed(before.plus(forgotten))
+    if outcome.is_dry_run:
+        rows = foresee(search, [], before, after, is_dry_run=True).rows
+    else:
+        rows = sweep(examples, after, KINDS["connectives"].documents())
+    outcome.examples[examples.root] = rows
+    outcome.runs += _runs(examples, rows)
+
+
+def _runs(workspace: Workspace, releases: Iterable[str]) -> list[Path]:
+    return runs_on(workspace, [workspace.release(name).manifest for name in releases])
+
+
 def _salt(workspace: Workspace, has_accounts: bool, dry_run: bool) -> bytes:
+    if has_accounts and is_made_from_corpus(workspace) and not has_corpus_salt(workspace):
+        raise DiscorpusError(
+            f"{workspace.root} lacks its corpus's private/salt, so authors' hashes cannot be matched to "
+            "names. Forget the posts by --id."
+        )
     if salt := stored_salt(workspace):
         workspace.require_private_state()  # Adding to a stale list would hide that it is stale.
         return salt
