@@ -13,6 +13,7 @@ from .pipelines.forgetting import forget as forget
 from .pipelines.posts.api import build as build
 from .pipelines.posts.api import plan as plan
 from .pipelines.scheduling.serving import serve as serve
+from .pipelines.standoff.rehydration import rehydrate as rehydrate
 from .pipelines.storage.upkeep import diff_releases as diff_releases
 from .pipelines.storage.upkeep import list_releases as list_releases
 from .pipelines.storage.upkeep import prune as prune

@@ -105,6 +105,11 @@ def collect(
     if not is_dry_run:
         finish_forgetting(workspace)
     previous = workspace.latest("posts")
+    if previous and "standoff" in previous.manifest.recipe:
+        raise DiscorpusError(
+            f"{workspace.root} was made by `discorpus rehydrate`, and a build would replace its trees, "
+            "splits and authors. Build into another folder, or run rehydrate again to add sources."
+        )
     workspace.require_private_state()
     models = Models(recipe.parser, recipe.tagger, recipe.device)
     annotator, extensions = Annotator(*models), Extensions(recipe)
@@ -145,7 +150,13 @@ def collect(
 def read(build: CorpusBuild) -> Records:
     """Cut the sources that are new into parts."""
     from_format_1 = (previous := build.previous) is not None and previous.manifest.format_version == 1
-    return read_sources(build.sources, build.store, build.workers, build.workspace.scratch(), from_format_1)
+    records = read_sources(
+        build.sources, build.store, build.workers, build.workspace.scratch(), from_format_1
+    )
+    for column in build.store.extras:
+        if records.count and not any(column in reading.filled for reading in records.readings):
+            raise DiscorpusError(f"No source has a value in '{column}'. Check the recipe's columns.keep.")
+    return records
 
 
 def clean(build: CorpusBuild, records: Records) -> Records:

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from discorpus.pipelines.orchestration.memory import reading_memory
 from discorpus.pipelines.orchestration.progress import progress_bar
-from discorpus.pipelines.orchestration.tasks import Workers
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.records.cleaning import CleanJob, clean_part
 from discorpus.pipelines.posts.records.ids import Scope, recall_scopes, settle_scopes
@@ -17,10 +17,12 @@ from discorpus.pipelines.sources import ReadOptions, Source, Understood, find_so
 from discorpus.pipelines.sources.tasks.pairs import PairsSource
 from discorpus.pipelines.storage.sources import identify, stamp
 from discorpus.pipelines.storage.workspace import Workspace
-from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.formats.characters import encodable
 from discorpus.schemas.release.manifest import SourceEntry
+
+if TYPE_CHECKING:
+    from discorpus.pipelines.orchestration.tasks import Workers
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ def record_store(recipe: Recipe, workspace: Workspace, keep: dict[str, str]) -> 
 
 
 def read_sources(
-    sources: list[Collected], store: RecordStore, workers: Workers, scratch: Path, from_format_1: bool
+    sources: list[Collected], store: RecordStore, workers: "Workers", scratch: Path, from_format_1: bool
 ) -> Records:
     """A source whose own ids turn out to be another's too is read a second time, with a suffix on them."""
     names = [_stored_name(source, store) for source in sources]
@@ -125,16 +127,12 @@ def read_sources(
         *map(store.index, names),
         *map(store.rejects, names),
     }
-    records = Records(
+    return Records(
         sources, list(map(store.part, parts)), [readings[name] for name in names], new, files, scratch
     )
-    for column in store.extras:
-        if records.count and not any(column in reading.filled for reading in records.readings):
-            raise DiscorpusError(f"No source has a value in '{column}'. Check the recipe's columns.keep.")
-    return records
 
 
-def clean_records(records: Records, store: RecordStore, workers: Workers) -> None:
+def clean_records(records: Records, store: RecordStore, workers: "Workers") -> None:
     new = [part for part in dict.fromkeys(records.parts) if not part.exists()]
     with progress_bar("Cleaning", len(new), "parts") as bar:
         for _ in workers.map(
@@ -147,7 +145,7 @@ def _read_missing(
     sources: dict[str, Collected],
     readings: dict[str, Reading],
     store: RecordStore,
-    workers: Workers,
+    workers: "Workers",
     scratch: Path,
 ) -> None:
     unread = {name: source for name, source in sources.items() if name not in readings}
