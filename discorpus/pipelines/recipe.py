@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF012  (sections are pydantic models, which copy their defaults)
 
+import re
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -16,7 +17,8 @@ from pydantic import (
 
 from discorpus.pipelines import sections
 from discorpus.pipelines.recipe_file import read_settings, split_prefix
-from discorpus.pipelines.sections import Names, Positive, Section, Share, explain, table_of
+from discorpus.pipelines.remote.urls import is_url
+from discorpus.pipelines.sections import Names, Place, Positive, Section, Share, as_list, explain, table_of
 from discorpus.schemas.cleaning import Cleaning
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import checksum
@@ -183,8 +185,16 @@ class Schedule(Section):
     """Training rows that a release must add to those of the last model, for a new one to be trained."""
 
 
+class Publish(Section):
+    to: Place = Field(min_length=1, repr=False)
+    standoff: bool = False
+    """Whether to send the form without the posts' words."""
+    allow_public: bool = False
+    """Whether text may go to a repository that is already public."""
+
+
 class Recipe(Section):
-    sources: Names = []
+    sources: Annotated[list[Place], BeforeValidator(as_list)] = Field(default=[], repr=False)
     out: Path | None = None
     workers: Positive | None = None
     shard_rows: int = Field(default=20_000, ge=1, le=1_000_000)
@@ -193,6 +203,7 @@ class Recipe(Section):
     device: str = Field(default="cpu", pattern=r"^(cpu|mps|cuda(:\d+)?)$")
     dask_scheduler: str | None = Field(default=None, pattern=r"^((tcp|tls)://)?[^\s/]+:\d+$")
     schedule: Schedule = Schedule()
+    publish: Publish | None = None
     columns: Columns = Columns()
     cleaning: Cleaning = Cleaning()
     filters: Filters = Filters()
@@ -210,6 +221,19 @@ class Recipe(Section):
     @property
     def has_sources(self) -> bool:
         return bool(self.sources) or any(extension.files for extension in self.extensions)
+
+    @field_validator("out", mode="before")
+    @classmethod
+    def _out_is_local(cls, out: object) -> object:
+        if re.match(r"\w\w+:/", str(out)):  # A Path has lost the second slash.
+            raise ValueError("must be a folder on this machine. Send releases on with `discorpus publish`")
+        return out
+
+    @model_validator(mode="after")
+    def _annotations_are_local(self) -> Self:
+        if self.connectives and any(map(is_url, self.sources)):
+            raise ValueError("sources: only posts can be read from a URL. Download these, and give the path")
+        return self
 
     @model_validator(mode="after")
     def _confidence_is_known(self) -> Self:

@@ -5,6 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from discorpus.pipelines.remote.urls import is_url
 from discorpus.pipelines.sections import as_list
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.reddit import CORPUS_NAME
@@ -29,9 +30,8 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise DiscorpusError(f"{path}: the recipe is not valid TOML in UTF-8: {error}.") from error
 
     def anchored(name: Any) -> Any:
-        return (
-            os.path.normpath(path.absolute().parent / Path(name).expanduser()) if type(name) is str else name
-        )
+        is_path = type(name) is str and not is_url(name)
+        return os.path.normpath(path.absolute().parent / Path(name).expanduser()) if is_path else name
 
     def is_beside(name: object) -> bool:
         return isinstance(name, str) and Path(anchored(name)).exists()
@@ -46,6 +46,8 @@ def read_settings(path: Path) -> dict[str, Any]:
     for name, keys in _MODEL_KEYS.items():
         if isinstance(table := settings.get(name), dict):
             table |= {key: anchored(table[key]) for key in keys if is_beside(table.get(key))}
+    if isinstance(table := settings.get("publish"), dict) and "to" in table:
+        table["to"] = anchored(table["to"])
     if isinstance(table := settings.get("base"), dict) and "dataset" in table:
         table["dataset"] = anchored(table["dataset"])
     if isinstance(table := settings.get("evaluation"), dict) and isinstance(table.get("outputs"), dict):

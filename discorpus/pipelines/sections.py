@@ -7,8 +7,17 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, create_model
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    create_model,
+)
 
+from discorpus.pipelines.remote.urls import without_credentials
 from discorpus.trainers.evaluation.settings import OrderHeadSettings, Scoring, Trial
 from discorpus.trainers.generator.settings import UNFORCED, GeneratorSettings, Parts
 from discorpus.trainers.settings import Setting, Settings
@@ -26,6 +35,8 @@ def as_list(value: object) -> object:
 
 
 Names = Annotated[list[str], BeforeValidator(as_list)]
+Place = Annotated[str, PlainSerializer(without_credentials, when_used="json")]
+"""A path or a URL. Prefect stores the arguments of a flow as JSON, which thus has no credentials."""
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[int, Field(ge=1)]
 
@@ -33,7 +44,7 @@ Positive = Annotated[int, Field(ge=1)]
 class Section(BaseModel):
     """A table of a recipe."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
 
 def table_of(*groups: Settings, only: Collection[str] = (), without: Collection[str] = ()) -> Any:
@@ -92,7 +103,7 @@ def explain(problem: Any, section: Any) -> str:
     if problem["type"] == "value_error":
         return f"{key}: {problem['ctx']['error']}.".removeprefix(": ")
     if problem["type"] != "extra_forbidden":
-        return f"{key} = {problem.get('input')!r:.60}: {problem['msg']}."
+        return f"{key} = {without_credentials(repr(problem.get('input'))):.60}: {problem['msg']}."
     for name in problem["loc"][:-1]:
         if name in section.model_fields:  # Not an index into a list of tables.
             kind = section.model_fields[name].annotation

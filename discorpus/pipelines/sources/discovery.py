@@ -5,7 +5,10 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import cast
+from urllib.parse import unquote
 
+from discorpus.pipelines.remote.urls import Url, is_url
 from discorpus.pipelines.sources.download import download_corpus
 from discorpus.pipelines.sources.fields import TEXT_NAMES
 from discorpus.pipelines.sources.formats.convokit import UTTERANCES, ConvoKitSource, is_corpus
@@ -60,6 +63,7 @@ def find_sources(specs: Iterable[str | Path], downloads: Path, exclude: Iterable
     """Each source once, in the order given and by name within a folder or glob.
 
     ConvoKit names are fetched into `downloads`. Searches stay out of `exclude`, such as the output folder.
+    The `path` of a source that is given by URL is a `RemotePath`.
     """
     excluded = {path.resolve() for path in exclude}
     found: dict[Path, Source] = {}
@@ -70,6 +74,10 @@ def find_sources(specs: Iterable[str | Path], downloads: Path, exclude: Iterable
 
 
 def _expand(spec: str, downloads: Path, excluded: set[Path]) -> list[Source]:
+    if spec.startswith("file://"):
+        spec = unquote(spec.removeprefix("file://"))
+    elif is_url(spec):
+        return _expand_url(Url.parse(spec))
     path = Path(spec).expanduser()
     if path.is_file():
         return [_named_file(path)]
@@ -86,8 +94,23 @@ def _expand(spec: str, downloads: Path, excluded: set[Path]) -> list[Source]:
         ]
     if not matches:
         raise DiscorpusError(
-            f"{spec}: no such file or folder. Give a path, a glob or a ConvoKit name (subreddit-Cornell)."
+            f"{spec}: no such file or folder. Give a path, glob, URL or ConvoKit name (subreddit-Cornell)."
         )
+    return _sources_among(matches, excluded, root, spec)
+
+
+def _expand_url(url: Url) -> list[Source]:
+    from discorpus.pipelines.remote.path import RemotePath
+
+    root, matches = cast(tuple[Path, list[Path]], RemotePath(url).expand())
+    if not matches:
+        raise DiscorpusError(f"{url}: no such file or folder. Check the address.")
+    if matches == [root] and root.is_file():
+        return [_named_file(root)]
+    return _sources_among(matches, set(), root, url)
+
+
+def _sources_among(matches: list[Path], excluded: set[Path], root: Path, spec: object) -> list[Source]:
     sources = list(_search(matches, excluded, root))
     if not sources:
         raise DiscorpusError(f"{spec}: holds no file in a known format. These are read: {_FORMATS}.")
@@ -170,6 +193,6 @@ def _is_stray_json(path: Path) -> bool:
 def _source(reader: type[Source], path: Path) -> Source:
     if reader is StoriesSource and PROMPTS in path.suffixes:
         path = partner(path)
-    # A link to a file keeps its own name, which tells the format.
-    path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+    if isinstance(path, Path):  # A link to a file keeps its own name, which tells the format.
+        path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
     return reader(path, str(path))

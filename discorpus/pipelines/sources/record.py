@@ -80,6 +80,8 @@ class ReadOptions:
     # A pattern for the end of a path -> the subreddit, or passed-through values, for records that have none.
     constants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     describe: bool = False  # whether to end with an `Understood` for each layout met
+    # Records from before the first time, or from the second on, may come with an empty text.
+    text_period: tuple[int | None, int | None] = (None, None)
 
     def constants_for(self, path: Path) -> dict[str, Any]:
         """Those of each pattern that matches the file or a folder above it. The last pattern wins."""
@@ -103,6 +105,7 @@ class ReadOptions:
             sorted(self.subreddits),
             self.day_first,
             self.constants_for(path),
+            *([self.text_period] if path.suffix.lower() == ".parquet" else []),
         ]
 
 
@@ -115,7 +118,7 @@ def _matches(path: Path, pattern: str) -> bool:
 class Source(ABC):
     """One input. It holds no open file, so that it can be sent to a worker process."""
 
-    path: Path
+    path: Path  # for a URL, a RemotePath: open it with `path.open`, not by its name
     name: str  # the same in every run, however the input was spelt: its absolute path or its ConvoKit name
 
     # Raise it whenever the same file can give other records: stored results are keyed by it.

@@ -5,7 +5,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from discorpus.pipelines.storage.workspace import Workspace
@@ -17,18 +17,28 @@ from discorpus.schemas.release.reader import Release
 
 # A file this fresh could change again within one tick of a coarse file system's clock.
 _SETTLED_SECONDS = 2
+# The checksum of a larger file is saved at once, in case the build is killed.
+_WORTH_KEEPING_BYTES = 2**27
 
 
 def identify(workspace: Workspace, sources: Sequence[tuple[str, Sequence[Path]]]) -> list[SourceEntry]:
-    """Checksum each named set of files. A file is hashed again only if it has been touched."""
+    """Checksum each named set of files. A file is hashed again only if touched, and a URL is not fetched."""
     store = workspace.private / "checksums.json"
     known = json.loads(store.read_bytes()) if store.exists() else {}
-    stamps = {file: stamp(file) for _, files in sources for file in files}
-    settled = [file for file in stamps if time.time() - file.stat().st_ctime > _SETTLED_SECONDS]
+    files = dict.fromkeys(file for _, files in sources for file in files)
+    checksums = {file: first_stamp(file) for file in files if not isinstance(file, Path)}
+    stamps = {file: stamp(file) for file in files if file not in checksums}
+    settled = {file for file in stamps if time.time() - file.stat().st_ctime > _SETTLED_SECONDS}
+    remembered = {stamps[file]: known[stamps[file]] for file in settled if stamps[file] in known}
+    checksums |= {file: known[stamps[file]] for file in stamps if stamps[file] in known}
     with ThreadPoolExecutor(4) as threads:
-        found = threads.map(lambda file: known.get(stamps[file]) or checksum(file), stamps)
-        checksums = dict(zip(stamps, found, strict=True))
-    remembered = {stamps[file]: checksums[file] for file in settled}
+        hashing = {threads.submit(checksum, file): file for file in stamps if file not in checksums}
+        for done in as_completed(hashing):
+            checksums[file := hashing[done]] = done.result()
+            if file in settled:
+                remembered[stamps[file]] = checksums[file]
+                if file.stat().st_size >= _WORTH_KEEPING_BYTES:
+                    write_text(store, json.dumps(known := dict(remembered)))
     if remembered != known:
         write_text(store, json.dumps(remembered))
     return [
@@ -41,8 +51,15 @@ def identify(workspace: Workspace, sources: Sequence[tuple[str, Sequence[Path]]]
 
 def stamp(file: Path) -> str:
     """Differs after any write: a program can put the modification time back, but not the change time."""
+    if not isinstance(file, Path):
+        return file.afresh().checksum()
     status = file.stat()
     return fingerprint(file.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def first_stamp(file: Path) -> str:
+    """The stamp of a file that has just been found, which for a URL takes no further request."""
+    return stamp(file) if isinstance(file, Path) else file.checksum()
 
 
 def refuse_to_shrink(previous: Release | None, sources: Sequence[SourceEntry]) -> None:
@@ -61,4 +78,7 @@ def refuse_to_shrink(previous: Release | None, sources: Sequence[SourceEntry]) -
 
 
 def _combined(checksums: list[str]) -> str:
-    return checksums[0] if len(checksums) == 1 else hashlib.sha256("".join(checksums).encode()).hexdigest()
+    if len(checksums) == 1:
+        return checksums[0]
+    kind = "etag:" if any(each.startswith("etag:") for each in checksums) else ""
+    return kind + hashlib.sha256("".join(checksums).encode()).hexdigest()

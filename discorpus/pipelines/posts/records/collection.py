@@ -15,7 +15,7 @@ from discorpus.pipelines.posts.records.store import Reading, RecordStore
 from discorpus.pipelines.recipe import Recipe
 from discorpus.pipelines.sources import ReadOptions, Source, Understood, find_sources
 from discorpus.pipelines.sources.tasks.pairs import PairsSource
-from discorpus.pipelines.storage.sources import identify, stamp
+from discorpus.pipelines.storage.sources import first_stamp, identify
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.formats.characters import encodable
@@ -85,7 +85,7 @@ def collect_sources(recipe: Recipe, workspace: Workspace, step_sources: list[Sou
             PairsSource(each.path, each.name, each, task.max_pairs, task.max_tokens, task.tokenizer)
             for each in sources
         ]
-    stamps = [[stamp(file) for file in source.files] for source in sources]
+    stamps = [[first_stamp(file) for file in source.files] for source in sources]
     forgotten, salt = ForgetList.load(workspace.private), workspace.salt()
     names = [forgotten.screen_name(encodable(Path(each.name).name), salt) for each in sources]
     entries = identify(workspace, [(name, each.files) for name, each in zip(names, sources, strict=True)])

@@ -73,7 +73,7 @@ class ConvoKitSource(Source):
 
     def _in_zip(self, stack: ExitStack) -> zipfile.Path:
         refuse_padding(self.path)
-        archive = stack.enter_context(zipfile.ZipFile(self.path))
+        archive = stack.enter_context(zipfile.ZipFile(stack.enter_context(self.path.open("rb"))))
         members = map(PurePosixPath, archive.namelist())
         folders = {member.parent for member in members if member.name in UTTERANCES}
         if len(folders) != 1:

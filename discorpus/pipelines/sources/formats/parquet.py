@@ -1,11 +1,17 @@
 """Parquet files."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import repeat
+from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from discorpus.pipelines.sources.fields import Layout, no_text_column
+from discorpus.pipelines.sources.formats.row_groups import lies_outside, may_hold, value_range
 from discorpus.pipelines.sources.formats.streams import blaming, refuse_padding
 from discorpus.pipelines.sources.normalise import Normaliser, Outcome
 from discorpus.pipelines.sources.record import Item, ReadOptions, Source
@@ -18,7 +24,7 @@ _TELLING = ("golds", "dateutc", "commsnum", "numcomments", "isself", "url", "str
 
 
 class ParquetSource(Source):
-    """Only the columns in use are read, a batch at a time."""
+    """Only the columns in use are read, from the row groups that have a wanted subreddit."""
 
     def read(self, options: ReadOptions) -> Iterator[Item]:
         return Normaliser.read(self.path, options, self._outcomes)
@@ -26,8 +32,18 @@ class ParquetSource(Source):
     def _outcomes(self, normaliser: Normaliser) -> Iterator[Outcome]:
         with blaming(self.path):
             refuse_padding(self.path)
-            with pq.ParquetFile(self.path, buffer_size=2**20, pre_buffer=False) as file:
+            with _opened(self.path) as file:
                 yield from _read_rows(file, normaliser)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+    if isinstance(path, Path):
+        with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+            yield file
+    else:  # Each filling of a column's buffer is one request.
+        with path.open(reads_ahead=False) as stream:
+            yield pq.ParquetFile(stream, buffer_size=2**24, pre_buffer=False)
 
 
 def _read_rows(file: pq.ParquetFile, normaliser: Normaliser) -> Iterator[Outcome]:
@@ -43,19 +59,48 @@ def _read_rows(file: pq.ParquetFile, normaliser: Normaliser) -> Iterator[Outcome
     )
     subreddit = layout.columns.get("subreddit") if normaliser.subreddits and is_one_record else None
     first_row = 1
-    for batch in file.iter_batches(batch_size=rows, columns=columns, use_threads=False):
-        numbers = list(range(first_row, first_row + batch.num_rows))
-        first_row += batch.num_rows
-        if subreddit:
-            kept = [
-                not (isinstance(name, str) and normaliser.is_unwanted(name))
-                for name in batch[subreddit[0]].to_pylist()
-            ]
-            yield from [None] * kept.count(False)
-            batch = batch.filter(pa.array(kept))
-            numbers = [number for number, keep in zip(numbers, kept, strict=True) if keep]
-        for row, number in zip(_without_nanoseconds(batch).to_pylist(), numbers, strict=True):
-            yield from normaliser.outcomes(row, number)
+    for index in range(file.num_row_groups):
+        count = (group := file.metadata.row_group(index)).num_rows
+        kept = _wanted_rows(file, index, subreddit[0], normaliser) if subreddit else np.ones(count, bool)
+        yield from repeat(None, count - int(kept.sum()))
+        left, at = np.count_nonzero(kept), 0
+        blank = _needless_text(group, layout, normaliser.options) if is_one_record else {}
+        batches = file.iter_batches(rows, [index], [c for c in columns if c not in blank], use_threads=False)
+        while left:
+            places = np.flatnonzero(kept[at : at + len(batch := next(batches))])
+            chosen = _without_nanoseconds(batch if len(places) == len(batch) else batch.take(places))
+            for row, number in zip(chosen.to_pylist(), (first_row + at + places).tolist(), strict=True):
+                yield from normaliser.outcomes(row | blank if blank else row, number)
+            left, at = left - len(places), at + len(batch)
+        first_row += count
+
+
+def _needless_text(group: pq.RowGroupMetaData, layout: Layout, options: ReadOptions) -> dict[str, str]:
+    """An empty text for rows that are all outside the period. Their ids and titles still place the others."""
+    texts, ids, times = (layout.columns.get(field, []) for field in ("text", "id", "created_utc"))
+    if options.text_period == (None, None) or len(texts) > 1 or not ids or not times:
+        return {}
+    is_needless = lies_outside(group, times[0], options.text_period) and value_range(group, ids[0])
+    return {texts[0]: ""} if is_needless else {}
+
+
+def _wanted_rows(file: pq.ParquetFile, index: int, column: str, normaliser: Normaliser) -> np.ndarray:
+    """Those of a row group that the subreddit does not rule out, by the footer or by that column."""
+    group = file.metadata.row_group(index)
+    if not may_hold(group, column, normaliser.subreddits):
+        return np.zeros(group.num_rows, bool)
+    kept = [np.empty(0, bool)]
+    for batch in file.iter_batches(2**16, [index], [column], use_threads=False):
+        if pa.types.is_nested(batch[0].type) or pa.types.is_null(batch[0].type):
+            return np.ones(group.num_rows, bool)
+        names = pc.dictionary_encode(batch[0])
+        verdicts = [
+            not (isinstance(name, str) and normaliser.is_unwanted(name))
+            for name in names.dictionary.to_pylist()
+        ]
+        chosen = pa.array(verdicts, pa.bool_()).take(names.indices).fill_null(True)
+        kept.append(chosen.to_numpy(zero_copy_only=False))
+    return np.concatenate(kept)
 
 
 def _batch_rows(file: pq.ParquetFile, name: str) -> int:

@@ -67,7 +67,7 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
                 yield buffered(JoinedStreams(file, decompressor))
         else:
             # In this process, xopen allows zstd's 2 GiB window and raises at a truncated frame.
-            with xopen(path, "rb", threads=0) as stream:
+            with path.open("rb") as file, xopen(file, "rb", threads=0) as stream:
                 yield buffered(stream)
 
 
@@ -78,7 +78,8 @@ def uncompressed(path: Path) -> Path:
 
 def refuse_padding(path: Path) -> None:
     """Downloaders make a file of zeros and fill it in. No format that we read starts or ends with many."""
-    if path.is_file() and path.stat().st_size >= len(_PADDING):
+    # The stream of a URL looks for them as it goes.
+    if isinstance(path, Path) and path.is_file() and path.stat().st_size >= len(_PADDING):
         with path.open("rb") as file:
             start = file.read(len(_PADDING))
             file.seek(-len(_PADDING), io.SEEK_END)

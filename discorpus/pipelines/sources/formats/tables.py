@@ -84,7 +84,7 @@ class WorkbookSource(Source):
         options, ignored = normaliser.options, {}
         with blaming(self.path):
             self._refuse_huge()
-            with CalamineWorkbook.from_path(self.path) as book:
+            with self.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
                 for name in book.sheet_names:
                     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
                     rows: Iterator[list[Any]] = sheet.iter_rows() if sheet.height else iter(())
@@ -103,7 +103,7 @@ class WorkbookSource(Source):
 
     def _refuse_huge(self) -> None:
         refuse_padding(self.path)
-        with zipfile.ZipFile(self.path) as archive:
+        with self.path.open("rb") as file, zipfile.ZipFile(file) as archive:
             size, cells = sum(member.file_size for member in archive.infolist()), 0
             for name in archive.namelist():
                 with archive.open(name) as member:

@@ -46,11 +46,11 @@ def partner(path: Path) -> Path:
     names = _partner_names(path)
     if not has_partner(path):
         raise DiscorpusError(f"{path} needs {names[0].name} beside it. Add that file, or leave this one out.")
-    return next(filter(Path.is_file, names))
+    return next(name for name in names if name.is_file())
 
 
 def has_partner(path: Path) -> bool:
-    return any(map(Path.is_file, _partner_names(path)))
+    return any(name.is_file() for name in _partner_names(path))
 
 
 def _partner_names(path: Path) -> list[Path]:
