@@ -1,5 +1,7 @@
 from .annotators.annotator import Annotator as Annotator
 from .annotators.annotator import parse as parse
+from .pipelines.analysis.search import search as search
+from .pipelines.analysis.stats import stats as stats
 from .pipelines.connectives.api import build_connectives as build_connectives
 from .pipelines.connectives.api import connectives_experiment as connectives_experiment
 from .pipelines.connectives.scoring import evaluate_connectives as evaluate_connectives

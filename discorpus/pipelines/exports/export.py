@@ -1,19 +1,24 @@
 """Exporting a release. The result appears whole or not at all, and never replaces anything."""
 
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 from xopen import xopen
 
+from discorpus.pipelines.analysis.outputs import aside, outside
+from discorpus.pipelines.analysis.query import Query
+from discorpus.pipelines.analysis.selection import select
+from discorpus.pipelines.analysis.sheets import TABLE_FORMATS, write_table
 from discorpus.pipelines.exports.selection import select_rows
 from discorpus.pipelines.kinds import KINDS
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.release.corpus import Corpus
 from discorpus.schemas.release.reader import open_release
+from discorpus.schemas.release.tables import find_table
+
+_FILES = ("jsonl", *TABLE_FORMATS)
 
 
 def export(
@@ -21,6 +26,7 @@ def export(
     format: str,
     to: str | Path,
     *,
+    table: str | None = None,
     split: str | None = None,
     ids: Sequence[str] = (),
     subreddits: Sequence[str] = (),
@@ -28,26 +34,58 @@ def export(
     seed: int = 0,
     variant: str | None = None,
 ) -> int:
-    """Write the chosen rows to the file (`jsonl`) or folder `to`, and return how many they are."""
-    release, to = open_release(dataset), Path(to).expanduser().resolve()
-    kind = release.manifest.kind
-    formats = {**(KINDS[kind].writers() if kind in KINDS else {}), "jsonl": _write_lines}
+    """Write the chosen rows to the file or folder `to`, and return how many they are.
+
+    `csv`, `xlsx` and `parquet` hold one flat `table` of a corpus, by default `posts`. So can `jsonl`.
+    """
+    release = open_release(dataset)
+    kind, to = release.manifest.kind, outside(release, to)
+    if kind == "standoff":
+        raise DiscorpusError(f"{dataset} has no text. Make a corpus of it first, with `discorpus rehydrate`.")
+    writers: dict[str, Any] = {**(KINDS[kind].writers() if kind in KINDS else {}), "jsonl": _write_lines}
+    formats = [*writers, *TABLE_FORMATS, *(["standoff"] if kind == "posts" else [])]
     if format not in formats:
         raise DiscorpusError(
             f"{dataset} holds {kind}, so its formats are {', '.join(formats)}, not {format}."
         )
     if variant and format != "seq2seq":
         raise DiscorpusError("--variant goes with --format seq2seq, on a dataset of connectives.")
-    releases = release.path.parent if release.path.parent.name == "releases" else release.path
-    if to.is_relative_to(releases):
-        raise DiscorpusError(f"{to} is among the releases, which never change. Export to another place.")
+    if table and (kind != "posts" or format not in _FILES):
+        raise DiscorpusError(f"--table goes with a corpus of posts, and the formats {', '.join(_FILES)}.")
+    if kind == "posts" and format in TABLE_FORMATS:
+        table = table or "posts"
+    if format == "standoff":
+        from discorpus.pipelines.standoff.writing import write_standoff
 
-    write: Any = formats[format]
-    if format == "jsonl" and to.is_dir():
-        to /= f"{kind}.jsonl"
-    with _aside(to) as staged:
-        count, frames = select_rows(release, split, ids, subreddits, sample, seed)
-        write(frames, staged, **({"variant": variant} if variant else {}))
+        if split or ids or subreddits or sample is not None:
+            raise DiscorpusError(
+                "The standoff form is of a whole release. Leave out --split, --id, --subreddit and --sample."
+            )
+        with aside(to) as staged:
+            return write_standoff(release, staged)
+
+    if format in _FILES and to.is_dir():
+        to /= f"{table or kind}.{format}"
+    with aside(to) as staged:
+        frames: Iterable[pl.DataFrame]
+        if table:
+            corpus = Corpus(release.path, release.manifest)
+            query = Query(subreddit=subreddits, ids=ids, split=split)
+            query.ids = [corpus[each].id for each in query.ids]
+            query.check(corpus, ["connective"] if table == "connectives" else [])
+            frames = found = select(corpus, find_table(table), query, sample, seed)
+            count, schema = len(found), found.schema
+        else:
+            count, frames = select_rows(release, split, ids, subreddits, sample, seed)
+            schema = release.scan().collect_schema()
+        if not count:
+            raise DiscorpusError(
+                f"No row of release {release.name} is chosen. Check --split and --subreddit."
+            )
+        if format in TABLE_FORMATS:
+            write_table(format, frames, schema, count, staged)
+        else:
+            writers[format](frames, staged, **({"variant": variant} if variant else {}))
     return count
 
 
@@ -60,24 +98,3 @@ def _write_lines(frames: Iterable[pl.DataFrame], path: Path) -> None:
             for character in "\x85\u2028\u2029":
                 lines = lines.replace(character, f"\\u{ord(character):04x}")
             file.write(lines.encode())
-
-
-@contextmanager
-def _aside(to: Path) -> Iterator[Path]:
-    # What is in the way may be an earlier export that someone has corrected.
-    if to.is_file() or (to.is_dir() and any(to.iterdir())):
-        raise DiscorpusError(f"{to} already exists. Export to a new name or an empty folder.")
-    if to.exists() and not to.is_dir():
-        raise DiscorpusError(f"{to} is neither a file nor a folder. Export to a new name.")
-    to.parent.mkdir(parents=True, exist_ok=True)
-    is_filled_in_place = to.is_dir()  # It may be a mount, or someone's working directory.
-    scratch = Path(tempfile.mkdtemp(prefix=".export-", dir=to if is_filled_in_place else to.parent))
-    try:
-        yield scratch / to.name
-        if is_filled_in_place:
-            for file in list((scratch / to.name).iterdir()):
-                file.rename(to / file.name)
-        else:
-            (scratch / to.name).rename(to)
-    finally:
-        shutil.rmtree(scratch)

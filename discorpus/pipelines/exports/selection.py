@@ -1,6 +1,7 @@
 """Which rows of a release are exported."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,16 @@ from discorpus.schemas.release.reader import Release
 _BATCH_ROWS = 2048
 
 
+@dataclass
+class _Again:
+    """A stream that can be gone through more than once."""
+
+    start: Callable[[], Iterator[pl.DataFrame]]
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        return self.start()
+
+
 def select_rows(
     release: Release,
     split: str | None,
@@ -21,7 +32,7 @@ def select_rows(
     subreddits: Sequence[str],
     sample: int | None,
     seed: int,
-) -> tuple[int, Iterator[pl.DataFrame]]:
+) -> tuple[int, Iterable[pl.DataFrame]]:
     """How many rows are chosen, and those rows in the release's order, each with its `split`."""
     if subreddits and "subreddit" not in release.schema.names:
         raise DiscorpusError(
@@ -45,8 +56,6 @@ def select_rows(
             "Give ids as the id column has them, such as t1_abc."
         )
     chosen = np.flatnonzero(np.concatenate([[], *masks]))
-    if not len(chosen):
-        raise DiscorpusError(f"No row of release {release.name} is chosen. Check --split and --subreddit.")
     if sample is not None and sample < len(chosen):
         chosen = np.sort(np.random.default_rng(seed).choice(chosen, sample, replace=False))
 
@@ -65,7 +74,7 @@ def select_rows(
                             bar.update(len(taken))
                         start += len(batch)
 
-    return len(chosen), frames()
+    return len(chosen), _Again(frames)
 
 
 def _listed(names: Sequence[str]) -> list[str]:

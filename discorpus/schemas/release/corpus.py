@@ -146,7 +146,9 @@ def _read_group(file: Path, number: int, columns: list[str] | None = None) -> pa
         return shard.read_row_group(number, columns)
 
 
-def open_corpus(path: str | Path) -> Corpus:
+def open_corpus(path: str | Path | Corpus) -> Corpus:
     """Open the latest release in a `discorpus build` folder, or the folder of one release."""
+    if isinstance(path, Corpus):
+        return path
     release = open_release(path, "posts")
     return Corpus(release.path, release.manifest)

@@ -73,6 +73,11 @@ class Rows:
         """The number, within the chunk, of each row's post."""
         return self._kept(self.chunk.owners(self.items))
 
+    @property
+    def is_explicit(self) -> np.ndarray:
+        """Whether each has words of its own."""
+        return self.numbers("start") < self.numbers("end")
+
     def numbers(self, name: str) -> np.ndarray:
         return self._kept(self.chunk.numbers(self.items, name))
 
@@ -193,10 +198,6 @@ class Connectives(Rows):
         | _texts("arg1", "arg2", "relation", "label")
         | _numbers("node", "start", "end", "arg1_start", "arg1_end", "arg2_start", "arg2_end")
     )
-
-    @property
-    def is_explicit(self) -> np.ndarray:
-        return self.numbers("start") < self.numbers("end")
 
     def nodes(self) -> tuple[Relations, np.ndarray]:
         """The nodes of the connectives that have one, and which those connectives are."""
