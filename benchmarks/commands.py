@@ -49,6 +49,11 @@ Python, posts: -c "import discorpus; list(discorpus.open_corpus('corpus').posts(
 releases list: releases list corpus
 releases diff: releases diff corpus
 releases verify: releases verify corpus
+search: search corpus --relation Contrast --nucleus the
+stats: stats corpus --by subreddit
+stats, with a figure: stats corpus --by subreddit --figure shares.pdf
+export csv: export corpus --table relations --to relations.csv
+export xlsx: export corpus --table relations --to relations.xlsx
 export rs3: export corpus --format rs3 --to rs3
 export dis: export corpus --format dis --to dis
 export rsd: export corpus --format rsd --to rsd

@@ -53,7 +53,7 @@ class Stats:
             notes.insert(0, f"{'; '.join(sizes)}. A * marks a difference whose interval leaves out 0.")
         if few := (groups["threads"] < FEW_THREADS).sum():
             notes.append(
-                f"Groups of under {FEW_THREADS} threads have only rough intervals: {few:,} of {len(groups):,} here."
+                f"Intervals are rough in groups of under {FEW_THREADS} threads: {few:,} of {len(groups):,}."
             )
         if not self.has_scores:
             notes.append("No F1 is known for this corpus's parser. If it is your own, give --parser.")

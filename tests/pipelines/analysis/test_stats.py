@@ -57,10 +57,10 @@ def test_counts_are_those_of_a_loop(corpus, by, options, pairs):
     expected = Counter(pair for each in corpus for pair in pairs(each))
     rows = stats(corpus, by, **options).rows
     assert {row[:2]: row[2] for row in rows.rows() if row[2]} == expected
-    for group, _, count, share, low, high, total, threads, _ in rows.rows():
+    for group, _, count, share, low, high, total, *_ in rows.rows():
         assert total == sum(number for pair, number in expected.items() if pair[0] == group)
         assert 0 <= low <= share == count / total <= high <= 1
-    assert threads == len({each.thread_id for each in corpus if group in dict(pairs(each))})
+    assert rows["threads"][-1] == len({each.thread_id for each in corpus if group in dict(pairs(each))})
 
 
 def test_choosing_a_relation_leaves_its_share_as_it_was(corpus):
