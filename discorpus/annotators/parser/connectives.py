@@ -10,6 +10,7 @@ import numpy as np
 
 from discorpus.annotators.parser.analysis import Analysis
 from discorpus.annotators.parser.anchors import BEFORE, IMPLICIT, OFFSETS, Anchors, Lexicon
+from discorpus.annotators.parser.arguments import IMPOSSIBLE, choose_arguments
 from discorpus.annotators.parser.confidence import confidences
 from discorpus.annotators.parser.config import CONNECTIVES_FILE
 from discorpus.schemas.atomic import write_text
@@ -20,10 +21,6 @@ from discorpus.schemas.tree import Connective
 Graph = Callable[[dict[str, np.ndarray]], list[np.ndarray]]
 
 LEAST_CHANCE = {"explicit": 0.5, "implicit": 0.3}
-IMPOSSIBLE = -1e4
-_PLACES = np.arange(len(OFFSETS))
-# The first and last places of each range in a window that lies wholly on one side of the anchor.
-_ONE_SIDED = np.argwhere((_PLACES[:, None] <= _PLACES) & ((_PLACES[:, None] > BEFORE) | (_PLACES < BEFORE)))
 
 
 @dataclass
@@ -87,7 +84,7 @@ class ConnectiveFinder:
         window = windows["window"]
         in_sentence = anchors.sentences[window] == anchors.sentences[window[:, BEFORE, None]]
         may_start = (in_sentence & self._can_lead[entries, None]) | (OFFSETS < 0)
-        places, argument_scores = _arguments(pointers, may_start)
+        places, argument_scores = choose_arguments(pointers, may_start, np.array(analysis.edus)[window])
         # The likeliest second level, and then its likeliest third.
         summed = (sense_chances[:, None] * self._same_second_level).sum(axis=2)
         senses = np.where(summed == summed.max(axis=1, keepdims=True), sense_chances, 0).argmax(axis=1)
@@ -155,19 +152,3 @@ def _chosen(anchors: Anchors, scores: np.ndarray) -> np.ndarray:
             taken.update(words)
             kept.append(anchor)
     return np.array(sorted(kept), np.int64)
-
-
-def _arguments(pointers: np.ndarray, may_start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first and last places of the anchor's own argument and of the other, and their log probabilities.
-
-    The other argument is chosen first, and the anchor's own may not reach into it.
-    """
-    own_first, own_last, other_first, other_last = pointers.transpose(2, 0, 1)
-    others = (
-        np.where(may_start, other_first, IMPOSSIBLE)[:, _ONE_SIDED[:, 0]] + other_last[:, _ONE_SIDED[:, 1]]
-    )
-    first, last = np.hsplit(_ONE_SIDED[others.argmax(axis=1)], 2)
-    own_first = np.where((OFFSETS <= 0) & ((first > BEFORE) | (last < _PLACES)), own_first, IMPOSSIBLE)
-    own_last = np.where((OFFSETS >= 0) & ((last < BEFORE) | (first > _PLACES)), own_last, IMPOSSIBLE)
-    places = np.column_stack([own_first.argmax(axis=1), own_last.argmax(axis=1), first, last])
-    return places, np.column_stack([own_first.max(axis=1) + own_last.max(axis=1), others.max(axis=1)])

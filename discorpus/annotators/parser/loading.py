@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from discorpus.annotators.parser.tagging import Lemmas
 
 # Raise this with any change to the code that alters a parse, so that cached annotations are made again.
-PARSER_VERSION = 3
+PARSER_VERSION = 4
 
 SHIPPED = {name: Path(__file__).parent / "models" / name for name in ("default", "accurate")}
 

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from discorpus.annotators.connectives.pipes import Span
+from discorpus.annotators.parser.arguments import LEAST_DICE
 from discorpus.schemas.connectives.example import at_depth
 from discorpus.schemas.tree import Connective, Discourse
 from discorpus.trainers.parser.data.gdtb import GoldRelation
 from discorpus.trainers.parser.scoring import f1_table, percent
-
-LEAST_DICE = 0.7
 
 
 class Verdict(NamedTuple):

@@ -10,8 +10,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 from transformers import set_seed
 
 from discorpus.annotators.parser.anchors import TREELESS_FACTS
+from discorpus.annotators.parser.arguments import IMPOSSIBLE
 from discorpus.annotators.parser.config import HEAD_FILES
-from discorpus.annotators.parser.connectives import IMPOSSIBLE
 from discorpus.annotators.parser.parser import Parser
 from discorpus.trainers.harness.fitting import Optimisation, fit
 from discorpus.trainers.harness.processes import is_main_process

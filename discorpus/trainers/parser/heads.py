@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from discorpus.annotators.parser.anchors import FACT_VALUES, TREELESS_FACTS
-from discorpus.annotators.parser.connectives import IMPOSSIBLE
+from discorpus.annotators.parser.arguments import IMPOSSIBLE
 from discorpus.schemas.relations import FINE_LABELS
 
 EDU_WIDTH, ANCHOR_WIDTH, WINDOW_WIDTH = 96, 160, 64
