@@ -4,15 +4,14 @@ An *anchor* is a phrase that can be a connective or, for an implicit relation, t
 relation's arguments are looked for in a *window* of EDUs around the anchor's own.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from discorpus.annotators.parser.analysis import Analysis
-from discorpus.annotators.parser.backends.inputs import edu_layout
 from discorpus.annotators.parser.config import SENTENCE_START
+from discorpus.annotators.parser.inputs import edu_layout
+from discorpus.annotators.parser.lexicon import Lexicon
 from discorpus.annotators.parser.tagging import unit_starts
 from discorpus.schemas.tree import LABELS
 
@@ -26,36 +25,14 @@ TREELESS_FACTS = 3
 """The first facts of an EDU, and of a place in a window, owe nothing to the tree."""
 
 
-class Lexicon:
-    """Finds phrases among a text's words. Each is given in lower case, with a space between its words."""
-
-    def __init__(self, entries: Mapping[str, int]) -> None:
-        self._by_first_word: dict[str, list[tuple[list[str], int]]] = defaultdict(list)
-        for phrase, entry in entries.items():
-            self._by_first_word[phrase.split()[0]].append((phrase.split(), entry))
-
-    def find(self, words: list[str]) -> Iterator[tuple[int, int, int]]:
-        """The first word of each match, the word after it, and its entry. Matches may overlap."""
-        for first, word in enumerate(words):
-            if word in self._by_first_word:
-                for phrase, entry in self._by_first_word[word]:
-                    if words[first : first + len(phrase)] == phrase:
-                        yield first, first + len(phrase), entry
-
-
-def lower_case_words(text: str, starts: Sequence[int], ends: Sequence[int]) -> list[str]:
-    return [text[start:end].lower() for start, end in zip(starts, ends, strict=True)]
-
-
 class Anchors:
     """Those of a text with a tree: first the phrases, then the start of every EDU but the first."""
 
     def __init__(self, analysis: Analysis, lexicon: Lexicon) -> None:
         encoding, edu_words = analysis.encoding, analysis.edu_words
         self._analysis = analysis
-        phrases = list(
-            lexicon.find(lower_case_words(encoding.text, encoding.word_starts, encoding.word_ends))
-        )
+        spans = zip(encoding.word_starts, encoding.word_ends, strict=True)
+        phrases = list(lexicon.find([encoding.text[start:end].lower() for start, end in spans]))
         gaps = [(word, word, IMPLICIT) for word in edu_words[1:].tolist()]
         self.first_words, self.past_words, self.entries = np.array(phrases + gaps).T
         self.edus = edu_words.searchsorted(self.first_words, "right") - 1

@@ -9,10 +9,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from discorpus.annotators.parser.analysis import Analysis
-from discorpus.annotators.parser.anchors import BEFORE, IMPLICIT, OFFSETS, Anchors, Lexicon
+from discorpus.annotators.parser.anchors import BEFORE, IMPLICIT, OFFSETS, Anchors
 from discorpus.annotators.parser.arguments import IMPOSSIBLE, choose_arguments
 from discorpus.annotators.parser.confidence import confidences
 from discorpus.annotators.parser.config import CONNECTIVES_FILE
+from discorpus.annotators.parser.lexicon import DENIERS, STAND_INS, SUBORDINATORS, Lexicon
 from discorpus.schemas.atomic import write_text
 from discorpus.schemas.connectives.example import at_depth
 from discorpus.schemas.formats.characters import LETTER_OR_DIGIT
@@ -21,6 +22,7 @@ from discorpus.schemas.tree import Connective
 Graph = Callable[[dict[str, np.ndarray]], list[np.ndarray]]
 
 LEAST_CHANCE = {"explicit": 0.5, "implicit": 0.3}
+LEAST_DOUBT = 0.01
 
 
 @dataclass
@@ -43,7 +45,9 @@ class Inventory:
         write_text(folder / CONNECTIVES_FILE, json.dumps(asdict(self)) + "\n")
 
     def lexicon(self) -> Lexicon:
-        return Lexicon({phrase: entry for entry, phrase in enumerate(self.phrases) if phrase})
+        entries = {phrase: entry for entry, phrase in enumerate(self.phrases) if phrase}
+        stand_ins = {phrase: entries[known] for phrase, known in STAND_INS.items() if known in entries}
+        return Lexicon(stand_ins | entries)
 
 
 class Found(NamedTuple):
@@ -56,7 +60,9 @@ class ConnectiveFinder:
     def __init__(self, inventory: Inventory, judge: Graph, link: Graph) -> None:
         self.inventory, self._judge, self._link = inventory, judge, link
         self._lexicon = inventory.lexicon()
-        self._can_lead = np.isin(inventory.phrases, inventory.leading)
+        self._can_lead = np.isin(inventory.phrases, [*inventory.leading, *SUBORDINATORS])
+        arg1_denies = np.array([sense.endswith("Arg1-as-denier") for sense, _ in inventory.senses])
+        self._fitting_senses = ~np.outer(np.isin(inventory.phrases, list(DENIERS)), arg1_denies)
         second_levels = np.array([at_depth(sense, 2) for sense, _ in inventory.senses])
         self._same_second_level = second_levels[:, None] == second_levels
 
@@ -87,11 +93,13 @@ class ConnectiveFinder:
         places, argument_scores = choose_arguments(pointers, may_start, np.array(analysis.edus)[window])
         # The likeliest second level, and then its likeliest third.
         summed = (sense_chances[:, None] * self._same_second_level).sum(axis=2)
-        senses = np.where(summed == summed.max(axis=1, keepdims=True), sense_chances, 0).argmax(axis=1)
+        fitting = sense_chances * self._fitting_senses[entries]
+        senses = np.where(summed == summed.max(axis=1, keepdims=True), fitting, -1).argmax(axis=1)
         sense_scores = np.log(summed.max(axis=1))
-        evidence = np.column_stack(
-            [scores[chosen], sense_scores, argument_scores, entries == IMPLICIT, np.ones(len(chosen))]
-        )
+        own_scores = np.column_stack([scores[chosen], sense_scores, argument_scores])
+        # Log probabilities stop at 0, so alone they could not tell a sure relation from a likely one.
+        doubt = np.log(LEAST_DOUBT - np.expm1(own_scores.sum(axis=1)))
+        evidence = np.column_stack([own_scores, doubt, entries == IMPLICIT, np.ones(len(chosen))])
         rows = zip(
             chosen.tolist(),
             senses.tolist(),

@@ -172,4 +172,4 @@ def _has_labels(text: Discourse) -> bool:
 def _rounded(values: Any) -> Any:
     if isinstance(values, dict):
         return {name: _rounded(value) for name, value in values.items()}
-    return round(values, 2) if isinstance(values, float) else values
+    return round(float(values), 2) if isinstance(values, float) else values

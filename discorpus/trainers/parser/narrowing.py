@@ -12,9 +12,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from discorpus.annotators.parser.backends.inputs import window_inputs
 from discorpus.annotators.parser.backends.weights import keep_units
 from discorpus.annotators.parser.encoding import TextEncoder
+from discorpus.annotators.parser.inputs import window_inputs
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.parser.checkpoint import Checkpoint
 

@@ -4,7 +4,7 @@ import pytest
 
 from discorpus import DiscorpusError
 from discorpus.annotators.parser import parser as parser_module
-from discorpus.annotators.parser.loading import SHIPPED, find_model, load_parser
+from discorpus.annotators.parser.loading import SHIPPED, find_model, load_parser, measured_scores
 from discorpus.schemas.subtrees import check_discourse
 from discorpus.trainers.parser.evaluation import evaluate_parser
 
@@ -28,6 +28,35 @@ def test_plain_relations_are_found(name):
         ([each.text[start:end] for start, end in each.edus], each.tree[0].relation, each.tree[0].nuclearity)
         for each in parsed
     ] == PLAIN_CASES
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("I sold my car because it broke.", ("because", "Reason", "I sold my car", "it broke.")),
+        ("i sold my car bc it broke", ("bc", "Reason", "i sold my car", "it broke")),
+        ("If it rains, we will stay.", ("If", "Arg2-as-cond", "we will stay.", "it rains,")),
+        (
+            "It is late. Before you leave, lock the door.",
+            ("Before", "Precedence", "lock the door.", "you leave,"),
+        ),
+        (
+            "Water is scarce, however most of the planet is sea.",
+            ("however", "Arg2-as-denier", "Water is scarce,", "most of the planet is sea."),
+        ),
+    ],
+)
+def test_plain_connectives_are_found(parser, text, expected):
+    (found,) = (each for each in parser.parse([text])[0].connectives if each.is_explicit)
+    words, arg1, arg2 = (text[slice(*span)] for span in (found[:2], found[3:5], found[5:7]))
+    assert (words, found.sense.split(".")[-1], arg1, arg2) == expected
+
+
+def test_words_that_join_no_clauses_are_not_connectives(parser):
+    parsed = parser.parse(
+        ["But I like salt and pepper, which I buy in bulk.", "Rome fell in 476. It grew in 50 BC."]
+    )
+    assert not any(each.is_explicit for text in parsed for each in text.connectives)
 
 
 def test_sentences_are_found_without_case_or_punctuation(parser):
@@ -91,4 +120,12 @@ def test_accuracy_on_gum_dev(real_data):
     assert scores["texts"] == 200
     assert scores["seg"] >= 94 and scores["span"] >= 68 and scores["full"] >= 41
     assert all(abs(band["confidence"] - band["right"]) < 0.1 for band in scores["by_confidence"])
+    explicit, implicit = (scores["connectives"][kind] for kind in ("explicit", "implicit"))
+    assert explicit["span"] >= 89 and explicit["sense"] >= 73 and explicit["arguments"] >= 69
+    assert implicit["sense"] > 2 * implicit["majority"]["sense"]
+    assert scores["label_where_class_is_right"] >= 91
+    assert (
+        abs(measured_scores("default")["by_relation"]["Cause"]["f1"] - scores["by_relation"]["Cause"]["f1"])
+        < 2
+    )
     assert scores["by_share_kept"][2]["full"] > scores["full"] + 3

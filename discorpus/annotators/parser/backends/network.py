@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from discorpus.annotators.parser.backends.inputs import TEXT_EDGE
 from discorpus.annotators.parser.config import WORD_CLASSIFIERS
 from discorpus.annotators.parser.encoding import MARKS
+from discorpus.annotators.parser.inputs import TEXT_EDGE
 from discorpus.schemas.tree import LABELS
 
 WIDTH = 256

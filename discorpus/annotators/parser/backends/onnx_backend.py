@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from discorpus.annotators.parser.backends.inputs import edu_layout, window_inputs
 from discorpus.annotators.parser.config import GRAPH_FILES, ParserConfig
 from discorpus.annotators.parser.connectives import Graph
 from discorpus.annotators.parser.decoding import SplitScorer
 from discorpus.annotators.parser.encoding import Encoding, TextEncoder
+from discorpus.annotators.parser.inputs import edu_layout, window_inputs
 from discorpus.annotators.parser.parser import Reading
 
 

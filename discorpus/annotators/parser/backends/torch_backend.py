@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from discorpus.annotators.hardware import half_precision
-from discorpus.annotators.parser.backends.inputs import edu_layout, window_inputs
 from discorpus.annotators.parser.backends.network import Network
 from discorpus.annotators.parser.config import ParserConfig
 from discorpus.annotators.parser.decoding import SplitScorer
 from discorpus.annotators.parser.encoding import Encoding, TextEncoder
+from discorpus.annotators.parser.inputs import edu_layout, window_inputs
 from discorpus.annotators.parser.parser import Reading
 
 # How much padding costs as much as one more call of the encoder.

@@ -8,15 +8,10 @@ import numpy as np
 
 from discorpus.annotators.connectives.pipes import Span
 from discorpus.annotators.parser.analysis import Analysis
-from discorpus.annotators.parser.anchors import (
-    AFTER,
-    BEFORE,
-    Anchors,
-    Lexicon,
-    label_inputs,
-)
+from discorpus.annotators.parser.anchors import AFTER, BEFORE, Anchors, label_inputs
 from discorpus.annotators.parser.connectives import Inventory
 from discorpus.annotators.parser.encoding import word_spans
+from discorpus.annotators.parser.lexicon import Lexicon
 from discorpus.schemas.formats.characters import LETTER_OR_DIGIT
 from discorpus.schemas.relations import FINE_LABELS, agrees
 from discorpus.schemas.tree import Discourse, Edu
