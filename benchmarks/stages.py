@@ -1,6 +1,6 @@
 """Where the annotator's time goes, by CPU time on one thread.
 
-python benchmarks/stages.py POSTS
+python benchmarks/stages.py POSTS [PARSER]
 """
 
 import sys
@@ -29,13 +29,18 @@ def timed(owner, method, stage):
 
 
 def main():
-    texts, annotator = cleaned_texts(sys.argv[1]), Annotator()
+    texts, annotator = (
+        cleaned_texts(sys.argv[1]),
+        Annotator(sys.argv[2] if sys.argv[2:] else "default", workers=1),
+    )
     backend = annotator.loaded_parser.backend
     timed(annotator, "annotate", "all")
     timed(backend._encoder, "encode", "tokenising")
     timed(backend, "_encode_pieces", "encoder")
     timed(backend, "_encode_edus", "EDU layer")
     timed(parser, "decode_trees", "decoding")
+    timed(annotator.loaded_parser, "_labels", "fine labels")
+    timed(annotator.loaded_parser, "connective_finder", "connectives")
     timed(textrank, "keyphrases", "TextRank")
     annotator.annotate(texts)
     for stage, seconds in SECONDS.most_common():

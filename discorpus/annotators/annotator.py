@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, cast
+from itertools import accumulate, groupby
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from discorpus.annotators import textrank
 from discorpus.annotators.dipo.model import DipoModel, find_parser, load_any_parser
@@ -15,6 +16,7 @@ from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.formats.characters import encodable
 from discorpus.schemas.tree import Discourse, Edu
+from discorpus.schemas.units import with_texts
 
 if TYPE_CHECKING:
     from discorpus.annotators.dipo.parser import DipoParser
@@ -22,6 +24,15 @@ if TYPE_CHECKING:
 
 VERSION = 1
 MAX_CHARACTERS = 200_000
+# Starting a process takes about as long as parsing half of this.
+CHARACTERS_WORTH_A_WORKER = 75_000
+_JOB_CHARACTERS = 15_000
+
+
+class _Text(NamedTuple):
+    text: str
+    tree: Discourse | None
+    edus: list[Edu] | None
 
 
 class Annotator:
@@ -30,12 +41,32 @@ class Annotator:
     `parser` is "default", "fast", "accurate", a folder, a hub name or "dipo:NAME". `tagger` gives TextRank
     its tags: "default" is the parser's own tagging heads, or the default parser's if it has none. "spacy" is
     the RSTGen paper's method, and any other value names a model with such heads.
+
+    Many texts are shared among up to `workers` processes, each with `threads` threads. By default, an int8
+    parser on a CPU takes every core, and any other parser stays in this process.
     """
 
     def __init__(
-        self, parser: str = "default", tagger: str = "default", device: str = "cpu", threads: int = 1
+        self,
+        parser: str = "default",
+        tagger: str = "default",
+        device: str = "cpu",
+        threads: int = 1,
+        workers: int | None = None,
     ) -> None:
+        if workers is not None and workers < 1:
+            raise DiscorpusError(f"workers is {workers}. Give 1 or more, or leave it out to use every core.")
         self.parser, self.tagger, self.device, self.threads = str(parser), str(tagger), device, threads
+        self.workers = workers
+
+    @cached_property
+    def most_workers(self) -> int:
+        model = self._parser_model
+        if self.workers or self.device != "cpu" or not (isinstance(model, Model) and model.is_quantised):
+            return self.workers or 1
+        from joblib import cpu_count
+
+        return max(cpu_count() // self.threads, 1)
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
@@ -68,22 +99,44 @@ class Annotator:
             raise TypeError("annotate() takes a list of texts; for one text, use discorpus.parse(text)")
         texts = list(texts)
         trees = [None] * len(texts) if known_trees is None else list(known_trees)
-        given: list[list[Edu] | None] = []
+        work = []
         for number, (text, tree, segments) in enumerate(
             zip(texts, trees, [None] * len(texts) if edus is None else edus, strict=True)
         ):
             check_text(text, f"Text {number + 1}")
             if tree is not None and tree.text != text:
                 raise ValueError(f"Known tree {number + 1} belongs to another text")
-            given.append(None if segments is None else place_edus(text, segments, f"Text {number + 1}"))
+            given = None if segments is None else place_edus(text, segments, f"Text {number + 1}")
+            work.append(_Text(text, tree, given))
+        worth = sum(map(len, texts)) // CHARACTERS_WORTH_A_WORKER
+        workers = min(worth, len(texts), self.most_workers) if worth > 1 else 1
+        annotations = self._annotate_in_workers(work, workers) if workers > 1 else self._annotate(work)
+        return list(map(with_texts, annotations))
 
+    def _annotate_in_workers(self, work: list[_Text], workers: int) -> list[Annotation]:
+        from joblib import Parallel, delayed
+
+        # joblib keeps its processes, so they may have another working folder, or an older model of this name.
+        parser, tagger = (
+            str(model.folder) if isinstance(model, Model) else name
+            for model, name in ((self._parser_model, self.parser), (self._tagger_model, self.tagger))
+        )
+        settings = self.fingerprints["keyphrases"], parser, tagger, self.device, self.threads
+        placed = zip(accumulate(len(each.text) for each in work), work, strict=True)
+        jobs = (
+            [each for _, each in job] for _, job in groupby(placed, lambda pair: pair[0] // _JOB_CHARACTERS)
+        )
+        results = Parallel(workers, batch_size=1)(delayed(_annotate_job)(settings, job) for job in jobs)
+        return [annotation for result in results for annotation in result]
+
+    def _annotate(self, work: list[_Text]) -> list[Annotation]:
+        texts = [each.text for each in work]
         readable = {number: encodable(text) for number, text in enumerate(texts) if text.strip()}
-        known = {number: tree for number, tree in enumerate(trees) if tree is not None}
-        unparsed = {number: given[number] for number in readable if number not in known}
+        unparsed = {number: work[number].edus for number in readable if work[number].tree is None}
         parsed, tagged = self._run_models(readable, unparsed)
         annotations = [Annotation(text, [], [], []) for text in texts]
         for number in readable:
-            text, discourse = texts[number], known.get(number) or parsed[number]
+            text, discourse = texts[number], work[number].tree or parsed[number]
             keyphrases = textrank.keyphrases(text, tagged[number], discourse.edus)
             annotations[number] = Annotation(
                 text, discourse.edus, discourse.tree, keyphrases, connectives=discourse.connectives
@@ -149,6 +202,15 @@ class Annotator:
     @cached_property
     def _tagging_parser(self) -> "Parser":
         return load_parser(cast(Model, self._tagger_model), self.device, self.threads)
+
+
+def _annotate_job(settings: tuple[str, str, str, str, int], work: list[_Text]) -> list[Annotation]:
+    return _resident_annotator(*settings)._annotate(work)
+
+
+@lru_cache(maxsize=1)
+def _resident_annotator(_fingerprint: str, parser: str, tagger: str, device: str, threads: int) -> Annotator:
+    return Annotator(parser, tagger, device, threads)
 
 
 # Keeps models loaded between calls of `parse`.

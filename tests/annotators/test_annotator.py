@@ -151,6 +151,23 @@ def test_every_export_resolves(name):
     assert getattr(discorpus, name).__name__ == name
 
 
+def test_workers_give_what_one_process_gives(annotator, tmp_path, monkeypatch):
+    monkeypatch.setattr("discorpus.annotators.annotator.CHARACTERS_WORTH_A_WORKER", 100)
+    monkeypatch.setattr("discorpus.annotators.annotator._JOB_CHARACTERS", 100)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine").symlink_to(find_model("default").folder)
+    texts = [POST, "", "It broke. I sold it.", POST.upper(), POST]
+    trees = [Discourse(POST, [Edu(0, len(POST))], []), None, None, None, None]
+    edus = [None, None, ["It", "broke. I sold it."], None, None]
+    shared = Annotator("mine", workers=2)
+    results = shared.annotate(texts, trees, edus)
+    assert "loaded_parser" not in vars(shared) and "_tagging_parser" not in vars(shared)
+    assert results == annotator.annotate(texts, trees, edus)
+    assert results[-1].tree[-1].text == "Now I ride a red bicycle, which my sister gave me."
+    with pytest.raises(DiscorpusError, match="1 or more"):
+        Annotator(workers=0)
+
+
 def test_without_torch_only_the_generators_exports_ask_for_it(monkeypatch):
     monkeypatch.setattr("discorpus.schemas.errors.find_spec", lambda module: None)
     monkeypatch.delitem(vars(discorpus), "Generator", raising=False)  # A name is kept once it is loaded.

@@ -14,7 +14,7 @@ require_extra("convokit", "convokit")
 
 from convokit import Corpus, Speaker, Transformer, Utterance  # noqa: E402
 
-_BATCH_TEXTS = 256
+_BATCH_TEXTS = 4096
 
 
 class DiscourseAnnotator(Transformer):
@@ -32,8 +32,9 @@ class DiscourseAnnotator(Transformer):
         *,
         clean: bool = False,
         prefix: str = "",
+        workers: int | None = None,
     ) -> None:
-        self.annotator = Annotator(parser, tagger, device)
+        self.annotator = Annotator(parser, tagger, device, workers=workers)
         self.clean, self.prefix = clean, prefix
 
     def transform(

@@ -22,7 +22,7 @@ class DiscourseComponent:
     def __init__(self, parser: str, tagger: str, device: str) -> None:
         from discorpus.annotators.annotator import Annotator
 
-        self.annotator = Annotator(parser, tagger, device)
+        self.annotator = Annotator(parser, tagger, device, workers=1)  # spaCy has its own `n_process`.
         self.annotator.describe()  # A wrong name fails in `add_pipe`.
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -23,7 +23,8 @@ from discorpus.schemas.tree import Edu
 
 JSON_LINES = (".jsonl", ".ndjson")
 NOT_PROSE = (".json", ".csv", ".tsv", ".parquet", ".zip", *READERS)
-MAX_BATCH_TEXTS = 4096
+# Each text costs memory, however short it is.
+LEAST_COUNTED_CHARACTERS = 40
 
 
 class NamedText(NamedTuple):
@@ -118,8 +119,8 @@ def in_batches(texts: Iterable[NamedText], characters: int) -> Iterator[list[Nam
     try:
         for each in texts:
             batch.append(each)
-            size += len(each.text)
-            if size >= characters or len(batch) == MAX_BATCH_TEXTS:
+            size += max(len(each.text), LEAST_COUNTED_CHARACTERS)
+            if size >= characters:
                 yield batch
                 batch, size = [], 0
     except DiscorpusError:

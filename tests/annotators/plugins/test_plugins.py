@@ -26,6 +26,9 @@ def test_spacy_docs_carry_the_annotation_through_saving(tmp_path):
     assert (
         [span.text for span in doc.spans["keyphrases"]] == [each.text for each in expected.keyphrases] != []
     )
+    assert [(span.text, span.label_) for span in doc.spans["connectives"]] == [
+        ("Although", "Comparison.Concession.Arg1-as-denier")
+    ]
     with pytest.raises(DiscorpusError, match="No parser is called"):
         spacy.blank("en").add_pipe("discorpus", config={"parser": "absent"})
 
@@ -54,5 +57,6 @@ def test_a_convokit_corpus_is_annotated_and_saved(tmp_path, monkeypatch):
     assert [as_given.annotation(each) for each in utterances] == [parse(text) for text in texts]
     assert ["rst_tree" in each.meta for each in utterances] == [False] * 4 + [True]
     assert cleaning.annotation(utterances[4]) == parse("I left, because it rained.")
+    assert utterances[4].meta["rst_connectives"][0]["sense"] == "Contingency.Cause.Reason"
     pipeline = convokit.ConvokitPipeline([("discourse", as_given)])
     assert pipeline.transform_utterance(TEXTS[0]).meta["tree"] == parse(TEXTS[0]).to_dict()["tree"]

@@ -83,7 +83,7 @@ def test_bad_input_is_named_with_the_cause(tmp_path, name, content, cause):
 
 def test_batches_read_no_further_than_they_need():
     texts = iter([NamedText("name", "four")] * 10)
-    assert len(next(in_batches(texts, 10))) == 3
+    assert len(next(in_batches(texts, 100))) == 3
     assert len(list(texts)) == 7
 
 

@@ -50,18 +50,22 @@ def parse(
     tagger: Annotated[str, typer.Option(help="Tags for keyphrases: default, spacy or a model.")] = "default",
     device: Annotated[str, DEVICE] = "cpu",
     threads: Annotated[int, typer.Option(min=1, help="CPU threads for the model.")] = 1,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Processes for many texts.", show_default="every core")
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="Write a file for each text into this folder.")] = None,
 ) -> None:
     """Give each text its EDUs, RST tree, connectives and keyphrases, without cleaning it."""
     from tqdm import tqdm
 
-    from discorpus.annotators.annotator import Annotator
+    from discorpus.annotators.annotator import CHARACTERS_WORTH_A_WORKER, Annotator
     from discorpus.pipelines.cli.texts import in_batches, read_texts
 
-    annotator = Annotator(parser, tagger, device, threads)
+    annotator = Annotator(parser, tagger, device, threads, workers)
     annotator.describe()  # A wrong model name fails before anyone is asked to type a text.
-    # A GPU needs many texts at once; on a CPU small batches cost nothing and show results sooner.
-    batches = in_batches(read_texts(files or [Path("-")], edus), 50_000 if device == "cpu" else 2_000_000)
+    # A GPU needs many texts at once; on a CPU smaller batches cost little and show results sooner.
+    characters = 2 * CHARACTERS_WORTH_A_WORKER if device == "cpu" else 2_000_000
+    batches = in_batches(read_texts(files or [Path("-")], edus), characters * annotator.most_workers)
     hidden = not sys.stderr.isatty() or (sys.stdout.isatty() and out is None)
     count = 0
     with tqdm(unit=" texts", delay=2, disable=hidden) as progress:

@@ -97,7 +97,7 @@ def load_models(models: Models) -> None:
 
 @functools.lru_cache(maxsize=1)
 def _annotator(models: Models) -> Annotator:
-    return Annotator(*models, threads=1)
+    return Annotator(*models, threads=1, workers=1)
 
 
 def _known_trees(job: AnnotateJob, records: pa.Table) -> list[Discourse | None]:
