@@ -76,7 +76,8 @@ def use_stand_in() -> None:
         edus = [Edu(*match.span()) for match in re.finditer(r"[^\s.][^.]*\.?", text)]
         last = len(edus) - 1
         tree = [Node(first, first, last, "R" * first, "Joint", "NN", 0.5) for first in range(last)]
-        phrases = [Keyphrase(text[at : at + 9], at, at + 9, 0.1, edu) for edu, (at, _) in enumerate(edus)]
+        spans = [(start, min(start + 9, end)) for start, end in edus]
+        phrases = [Keyphrase(text[slice(*span)], *span, 0.1, edu) for edu, span in enumerate(spans)]
         return Annotation(text, edus, tree, phrases)
 
     Annotator.annotate = lambda self, texts, known_trees=None: list(map(annotate, texts))

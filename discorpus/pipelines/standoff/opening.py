@@ -1,24 +1,21 @@
 """Opening a standoff form. It comes from a stranger, so nothing in it is used before it has been checked."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import numpy as np
+import msgspec
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from discorpus.pipelines.recipe import Columns
 from discorpus.pipelines.standoff import form
+from discorpus.pipelines.standoff.faults import first_fault
 from discorpus.pipelines.storage.shards import is_intact
 from discorpus.schemas.cleaning import Cleaning
 from discorpus.schemas.errors import DiscorpusError
-from discorpus.schemas.relations import FINE_LABELS
 from discorpus.schemas.release.columns import CONTEXT_COLUMNS, EXTRA_TYPES, POST_COLUMNS, RECORD_COLUMNS, TREE
 from discorpus.schemas.release.manifest import MANIFEST_FILE, SPLITS, Manifest, Shard, read_manifest
-from discorpus.schemas.tree import NUCLEARITIES, RELATIONS
 
 _SHARD = re.compile(rf"({'|'.join(SPLITS)})/\w[\w.-]{{0,150}}\.parquet", re.ASCII)
 _MOST_ROWS = 1_000_000
@@ -71,7 +68,7 @@ class Standoff:
     def check(self, shard: Shard) -> pa.Table:
         """Read a shard whose ids, offsets and trees are sound."""
         table = self.read(shard)
-        if fault := next(_faults(table), None):
+        if fault := first_fault(table):
             raise _unsound(self.path / shard.path, fault)
         return table
 
@@ -87,11 +84,12 @@ def open_standoff(path: str | Path) -> Standoff:
     if manifest.kind != form.KIND:
         raise DiscorpusError(f"{path} is a release that has its text, so it needs no rehydrating.")
     try:
+        msgspec.convert(asdict(manifest), Manifest)  # Each value has its type.
         paths = [shard.path for shard in manifest.shards]
         for shard in manifest.shards:
             if not (match := _SHARD.fullmatch(shard.path)) or match[1] != shard.split:
                 raise ValueError(f"{shard.path!r:.200} is not the path of a shard")
-            if type(shard.rows) is not int or not 0 <= shard.rows <= _MOST_ROWS:
+            if not 0 <= shard.rows <= _MOST_ROWS:
                 raise ValueError(f"{shard.path} must have up to {_MOST_ROWS:,} rows")
         if not paths or len(set(paths)) < len(paths):
             raise ValueError("it lists no shard, or one twice")
@@ -144,75 +142,3 @@ def _require_intact(folder: Path, shard: Shard) -> None:
 
 def _unsound(file: Path, cause: str) -> DiscorpusError:
     return DiscorpusError(f"{file} cannot be used: {cause}. Ask its publisher to export it again.")
-
-
-def _faults(table: pa.Table) -> Iterator[str]:
-    """Each check relies on those before it, so take only the first fault."""
-    columns = {name: table[name].combine_chunks() for name in table.column_names}
-    lists = {name: column for name, column in columns.items() if pa.types.is_list(column.type)}
-    lists = {name: column for name, column in lists.items() if not name.startswith(form.EXTRA)}
-    for name in ("id", "thread_id", "text_checksum", "characters", "thread_deleted", *lists):
-        if columns[name].null_count:
-            yield f"{name} has a null"
-    if not all(pc.all(form.are_plain(columns[name]), min_count=0).as_py() for name in form.IDS):
-        yield "an id is neither Reddit's nor a hash"
-
-    items = {name: form.item_fields(column) for name, column in lists.items()}
-    rows = {name: pc.list_parent_indices(column).to_numpy() for name, column in lists.items()}
-    numbers: dict[str, dict[str, np.ndarray]] = {name: {} for name in lists}
-    for name, fields in items.items():
-        for field, values in fields.items():
-            if pa.types.is_integer(values.type):
-                if values.null_count or (values.to_numpy() < 0).any():
-                    yield f"{name} has a null or negative {field}"
-                numbers[name][field] = values.to_numpy()
-
-    characters, sizes = columns["characters"].to_numpy(), pc.list_value_length(lists["edus"]).to_numpy()
-    for name, offsets in numbers.items():
-        for field in offsets.keys() - {"first", "split", "last", "edu"}:
-            start = offsets.get(field.replace("end", "start"), 0)
-            if ((offsets[field] < start) | (offsets[field] > characters[rows[name]])).any():
-                yield f"{name} has a range that does not lie in the text"
-    starts, ends = numbers["edus"]["start"], numbers["edus"]["end"]
-    if (starts == ends).any() or ((starts[1:] < ends[:-1]) & (np.diff(rows["edus"]) == 0)).any():
-        yield "its EDUs are empty, overlap or are out of order"
-    if (numbers["keyphrases"]["edu"] >= sizes[rows["keyphrases"]]).any():
-        yield "a keyphrase is in an EDU that the text lacks"
-    if (pc.list_value_length(lists["tree"]).to_numpy() != sizes - 1).any() or not _are_trees(
-        numbers["tree"], items["tree"]["path"], rows["tree"], sizes
-    ):
-        yield "a tree does not fit its EDUs"
-    for field, known in {
-        "relation": RELATIONS,
-        "nuclearity": NUCLEARITIES,
-        "label": (*FINE_LABELS, None),
-    }.items():
-        if field in items["tree"] and not set(items["tree"][field].unique().to_pylist()) <= set(known):
-            yield f"a tree has an unknown {field}"
-
-
-def _are_trees(nodes: dict[str, np.ndarray], paths: pa.Array, rows: np.ndarray, sizes: np.ndarray) -> bool:
-    """In pre-order, a node's left child follows it, and its right child follows the left one's subtree."""
-    first, split, last = nodes["first"], nodes["split"], nodes["last"]
-    if paths.null_count or not ((first <= split) & (split < last) & (last < sizes[rows])).all():
-        return False
-
-    def are_at(
-        places: np.ndarray, firsts: np.ndarray | int, lasts: np.ndarray, steps: pa.Array | str
-    ) -> bool:
-        return bool(
-            (places < len(first)).all()
-            and ((first[places] == firsts) & (last[places] == lasts)).all()
-            and pc.all(pc.equal(paths.take(places), steps), min_count=0).as_py()
-        )
-
-    def below(parents: np.ndarray, step: str) -> pa.Array:
-        return pc.binary_join_element_wise(paths.take(parents), step, "")
-
-    roots = np.flatnonzero(np.diff(rows, prepend=-1))
-    left, right = np.flatnonzero(first < split), np.flatnonzero(split + 1 < last)
-    return (
-        are_at(roots, 0, sizes[rows[roots]] - 1, "")
-        and are_at(left + 1, first[left], split[left], below(left, "L"))
-        and are_at(right + 1 + (split - first)[right], split[right] + 1, last[right], below(right, "R"))
-    )

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from discorpus.pipelines.orchestration.progress import progress_bar
 from discorpus.pipelines.standoff import form
 from discorpus.pipelines.standoff.documents import POSTS_FILE, StandoffDocuments, Tally, flat_posts
+from discorpus.pipelines.standoff.faults import first_fault
 from discorpus.pipelines.storage.parquet import read_parquet
 from discorpus.pipelines.storage.shards import write_shard
 from discorpus.pipelines.storage.upkeep import find_damage
@@ -78,6 +79,8 @@ def _write_shard(
         "thread_deleted": deleted.searchsorted(threads, "right") > deleted.searchsorted(threads),
     }
     table = pa.table([*columns, *(added[name] for name in form.ADDED.names)], schema=schema)
+    if fault := first_fault(table):
+        raise DiscorpusError(f"{release.path / shard.path} could not be rehydrated: {fault}.")
     return write_shard(folder, shard.path, table), flat_posts(table)
 
 

@@ -172,6 +172,7 @@ def test_a_manifest_leads_nowhere(publish, rehydrate, tmp_path):
         lambda manifest: manifest["shards"][0].update(path="../out/latest/" + manifest["shards"][0]["path"]),
         lambda manifest: manifest["shards"].append(manifest["shards"][0]),
         lambda manifest: manifest["recipe"].update(cleaning={"quotes": "shout"}),
+        lambda manifest: manifest["sources"][0].update(checksum=[]),
         lambda manifest: manifest.update(models=[], versions={}),
     ):
         (folder / "manifest.json").write_text(sound)
