@@ -1,5 +1,6 @@
 """Listing, comparing, verifying, rolling back and pruning releases."""
 
+import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -87,7 +88,22 @@ def roll_back(folder: Folder, name: str | None = None) -> Release:
         if damage := next(find_damage([target]), None):
             raise DiscorpusError(f"Release {target.name} is damaged: {damage}. Choose another.")
         workspace.point_latest(workspace.releases / target.name)
+        _name_rows_that_return(workspace, target)
         return target
+
+
+def _name_rows_that_return(workspace: Workspace, target: Release) -> None:
+    """An earlier release still has the posts that were deleted after it was made."""
+    try:
+        newest = workspace.release(workspace.names()[-1])
+    except DiscorpusError:  # Damage is a usual reason to go back.
+        return
+    if not any(find_damage([newest])) and (gone := compare(target, newest).removed):
+        logging.getLogger(__name__).warning(
+            f"Release {target.name} holds rows that {newest.name} no longer has ({len(gone):,}), and "
+            "their authors may have deleted them. To list them for `discorpus forget --id`, run: "
+            f"discorpus releases diff {workspace.root} {target.name} {newest.name} --json"
+        )
 
 
 def prune(folder: Folder, keep: int = 3, even_trained_on: bool = False) -> tuple[list[str], list[str]]:

@@ -300,3 +300,10 @@ def test_a_dataset_is_known_without_its_lock(quick_build, tmp_path):
     for lock in tmp_path.rglob("lock"):
         lock.unlink()
     assert quick_build(out="dumps/failed").corpus.manifest.counts.read == 1
+
+
+def test_going_back_says_that_deleted_posts_return(quick_build, caplog):
+    quick_build([post(1), post(2)])
+    corpus = quick_build([post(1), post(2, selftext="[deleted]")]).corpus
+    roll_back(corpus.path.parents[1])
+    assert "holds rows that 0002 no longer has (1)" in caplog.text
