@@ -12,12 +12,11 @@ from discorpus.pipelines.analysis.query import IMPLICIT, Query
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.chunks import Chunk, Coded, RowGroup, in_threads, plan_chunks
 from discorpus.schemas.release.reader import Release
-from discorpus.schemas.release.tables import Connectives, Posts, Relations, Rows
+from discorpus.schemas.release.tables import PERIODS, Connectives, Posts, Relations, Rows
 
 OF_NODES = ("relation", "label", "nuclearity")
 OF_CONNECTIVES = ("connective", "sense", "implicit")
 COUNTED = (*OF_NODES, *OF_CONNECTIVES)
-_TIMES = {"month": ("1mo", "%Y-%m"), "year": ("1y", "%Y")}
 _MOST_CELLS = 2_000_000
 
 
@@ -37,11 +36,11 @@ class _Part(NamedTuple):
 def is_of_items(release: Release, by: str | None) -> bool:
     """Whether the groups are kinds of relation, and not of post. A column of the corpus comes first."""
     columns = Posts.schema(release)
-    if by is None or by in (*_TIMES, "kind") or (by in columns and not columns[by].is_nested()):
+    if by is None or by in (*PERIODS, "kind") or (by in columns and not columns[by].is_nested()):
         return False
     if by not in COUNTED:
         flat = [name for name, kind in columns.items() if not kind.is_nested()]
-        choices = ", ".join(dict.fromkeys(["subreddit", *_TIMES, "kind", *COUNTED, *flat]))
+        choices = ", ".join(dict.fromkeys(["subreddit", *PERIODS, "kind", *COUNTED, *flat]))
         raise DiscorpusError(f"Cannot group by '{by}': choose from {choices}.")
     return True
 
@@ -90,15 +89,13 @@ def _groups(chunk: Chunk, by: str | None) -> pl.Series:
     posts = Posts(chunk)
     if by is None:
         return pl.repeat("all", chunk.posts, eager=True)
-    if by in chunk.names or by not in (*_TIMES, "kind"):
+    if by in chunk.names or by not in (*PERIODS, "kind"):
         return posts[by]
     if by == "kind":
         parents = posts["parent_id"].str.head(3)
         kinds = parents.replace_strict({"t3_": "top_level"}, default="reply")
         return kinds.scatter(posts["id"].str.starts_with("t3_").arg_true(), "post")
-    period, pattern = _TIMES[by]
-    values, codes = Coded.of(posts["created_utc"].dt.date().dt.truncate(period).to_arrow())
-    return values.dt.strftime(pattern).gather(codes)
+    return posts.periods(by).decoded()
 
 
 def _gathered(parts: list[_Part], by: str | None, is_shown: Callable[[str], bool]) -> Counted:

@@ -1,3 +1,11 @@
+function showSides(link) {
+  for (const unit of document.querySelectorAll("[data-role]")) delete unit.dataset.role;
+  if (!link.dataset.node) return;
+  const [first, split, last, roles] = link.dataset.node.split(" ");
+  const units = link.parentNode.querySelectorAll("span");
+  for (let at = Number(first); at <= Number(last); at++) units[at].dataset.role = roles[at > split ? 1 : 0];
+}
+
 for (const browser of document.querySelectorAll(".browser")) {
   const controls = browser.querySelector(".controls");
   const filters = [...controls.querySelectorAll("select")];
@@ -32,6 +40,7 @@ for (const browser of document.querySelectorAll(".browser")) {
   controls.addEventListener("change", () => turnTo(0));
   previous.addEventListener("click", () => turnTo(start - size));
   next.addEventListener("click", () => turnTo(start + size));
+  for (const type of ["mouseover", "focusin"]) browser.addEventListener(type, ({ target }) => showSides(target));
   controls.hidden = false;
   show();
 }

@@ -25,6 +25,7 @@ _OF_POST: Columns = {
     "created_utc": pl.Datetime("us", "UTC"),
     "thread_id": pl.String,
 }
+PERIODS = {"month": ("1mo", "%Y-%m"), "year": ("1y", "%Y")}
 _NUCLEI = {"NS": "left", "SN": "right", "NN": "both"}
 _RENAMED = "source_"
 
@@ -124,6 +125,12 @@ class Posts(Rows):
     @cached_property
     def posts(self) -> np.ndarray:
         return self.positions
+
+    def periods(self, unit: str) -> Coded:
+        """Each post's month or year, as text."""
+        length, pattern = PERIODS[unit]
+        values, codes = Coded.of(self["created_utc"].dt.date().dt.truncate(length).to_arrow())
+        return Coded(values.dt.strftime(pattern), codes)
 
     def _column(self, name: str) -> pl.Series:
         if name == "word_count":

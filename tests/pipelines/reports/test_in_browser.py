@@ -13,7 +13,7 @@ from discorpus.pipelines.reports.page import (
     render_page,
     section,
 )
-from tests.pipelines.staged import example, post, release
+from tests.pipelines.staged import example, labelled_post, post, release
 
 MARKUP = "</script></svg><img src=x>&amp;\"'{{7*7}}"
 
@@ -66,8 +66,9 @@ def test_posts_are_counted_filtered_and_paged(visit, tmp_path):
     expected |= {"Rows added": "5", "Rows removed": "2", "Rows changed": "1"}
     assert expected.items() <= headline(page).items()
     assert {"garden: 15", "cooking: 5", "garden: 3", "cooking: 1"} <= set(hints(page, "by subreddit"))
-    assert hints(page, "Top keyphrases") == ["tomatoes: 24"]
 
+    assert shown_ids(page) == []
+    page.get_by_text("Show posts").click()
     seen = shown_ids(page)
     while page.get_by_role("button", name="Next").is_enabled():
         page.get_by_role("button", name="Next").click()
@@ -88,6 +89,7 @@ def test_post_text_stays_text_and_inside_its_column(visit, tmp_path):
     rows = [post(1, MARKUP, title=MARKUP, subreddit=MARKUP), post(2, "WWW Mmm 漢字" * 9, created_utc=None)]
     page = visit(release(tmp_path, train=rows).path / "report.html")
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     overlaps = """() => [...document.querySelectorAll(".tree svg")].flatMap(svg => {
         const boxes = [...svg.querySelectorAll("text")].map(text => text.getBBox());
         return boxes.filter(a => a.x < 0 || boxes.some(b => a !== b && Math.abs(a.y - b.y) < 8
@@ -98,6 +100,51 @@ def test_post_text_stays_text_and_inside_its_column(visit, tmp_path):
     assert "".join(page.locator("article:visible tspan").all_text_contents()).replace(
         " ", ""
     ) == MARKUP.replace(" ", "")
+
+
+def test_the_language_is_described(visit, tmp_path):
+    rows = [labelled_post(n, "the compost" if n % 4 else MARKUP) for n in range(60)]
+    page = visit(release(tmp_path, train=rows).path / "report.html")
+
+    def cells(title):
+        lines = page.locator("figure", has_text=title).locator("tbody tr").all_inner_texts()
+        return {name: rest for name, *rest in (line.split("\t") for line in lines)}
+
+    def share(relation, wanted):
+        names = [node["relation"] for row in rows if wanted(row) for node in row["tree"]]
+        return round(100 * names.count(relation) / len(names), 1)
+
+    shares = [
+        share("Cause", lambda row, name=name: row["subreddit"] == name) for name in ("garden", "cooking")
+    ]
+    assert cells("Relations by subreddit")["Cause"] == list(map(str, shares))
+    assert f"2024-02: {share('Contrast', lambda row: row['created_utc'].month == 2)}" in hints(
+        page, "over time"
+    )
+    assert cells("set each subreddit apart") == {"garden": ["compost"], "cooking": [MARKUP]}
+    causes = [each for row in rows for each in row["connectives"] if "Cause" in each["sense"]]
+    explicit = sum(each["start"] < each["end"] for each in causes)
+    count, _, words = cells("Connectives by sense")["Contingency: Cause"]
+    assert (count, words) == (str(len(causes)), f"clause\xa0({explicit})")
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_a_post_reads_as_text_and_fits_with_its_diagram_a_click_away(visit, tmp_path, width):
+    row = labelled_post(1, "Zoë👩‍👩‍👧" + "w" * 200, edus=30)
+    page = visit(release(tmp_path, train=[row]).path / "report.html")
+    page.set_viewport_size({"width": width, "height": 800})
+    assert row["id"] not in page.locator("body").inner_text()
+    page.get_by_text("Show posts").click()
+    assert page.locator(".reading").inner_text() == row["text"]
+    assert not page.locator(".tree svg").is_visible()
+    node = row["tree"][3]
+    page.locator(".reading i").nth(node["split"]).hover()
+    roles = page.locator("[data-role]").evaluate_all("units => units.map(unit => unit.dataset.role).join('')")
+    left, right = node["nuclearity"]
+    assert roles == left * (node["split"] - node["first"] + 1) + right * (node["last"] - node["split"])
+    page.get_by_text("Diagram").click()
+    assert page.locator(".tree svg").is_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_connectives(visit, tmp_path):

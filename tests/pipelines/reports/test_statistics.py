@@ -1,13 +1,17 @@
+import shutil
 from collections import Counter
 
 import pytest
 
 from discorpus.pipelines.forgetting import forget
+from discorpus.pipelines.posts.report import DOCUMENTS
+from discorpus.pipelines.posts.report.keyphrases import key_phrases
 from discorpus.pipelines.posts.report.statistics import gather_statistics, stored_statistics
-from discorpus.pipelines.reports.release import statistics
-from tests.pipelines.staged import post, release
+from discorpus.schemas.release.reader import open_release
+from tests.pipelines.staged import labelled_post, post, release
+from tests.schemas.release.test_reader import FORMAT_1
 
-ROWS = [post(number, f"topic{number % 4}") for number in range(40)]
+ROWS = [labelled_post(number, f"topic{number % 4}") for number in range(40)]
 
 
 def test_counts_agree_with_the_rows(tmp_path):
@@ -19,11 +23,9 @@ def test_counts_agree_with_the_rows(tmp_path):
     assert counted.tallies["month"]["test"] == {"2024-01": 4, "2024-02": 3, "2024-03": 3}
     assert counted.total("words") == Counter(str(len(row["text"].split())) for row in ROWS)
     assert counted.total("depth") == Counter(str(max(len(n["path"]) for n in r["tree"]) + 1) for r in ROWS)
-    assert counted.phrases == {f"topic{number}": 10 for number in range(4)}
 
 
-def test_a_refresh_reads_only_changed_shards_and_counts_the_same(tmp_path, monkeypatch):
-    monkeypatch.setattr(statistics, "SHOWN_PHRASES", 4)
+def test_a_refresh_reads_only_changed_shards_and_counts_the_same(tmp_path):
     first = release(tmp_path, train=[*ROWS, post(41, "topic0", subreddit="gone")])
     second = release(tmp_path, train=[*ROWS, post(42, "topic1"), post(43, "rare")])
     afresh = gather_statistics(second, None)
@@ -32,14 +34,26 @@ def test_a_refresh_reads_only_changed_shards_and_counts_the_same(tmp_path, monke
     updated = gather_statistics(second, first)
     assert updated.tallies == afresh.tallies
     assert "gone" not in updated.total("subreddit")
-    assert list(updated.phrases.items()) == list(afresh.phrases.items())[:4]
 
 
-def test_a_phrase_that_grows_slowly_reaches_the_top(tmp_path, monkeypatch):
-    monkeypatch.setattr(statistics, "SHOWN_PHRASES", 2)
-    for count in (0, 4, 8, 12):
-        latest = release(tmp_path, train=ROWS, test=[post(100 + n, "newcomer") for n in range(count)])
-    assert next(iter(stored_statistics(latest).phrases.items())) == ("newcomer", 12)
+def test_a_subreddit_is_set_apart_by_what_the_others_lack(tmp_path):
+    topics = {
+        "garden": ["people", "rain", "My Slugs", "slugs"],
+        "cooking": ["the people", "rain", "dough", "things"],
+    }
+    rows = [post(n, topics[name][n % 4], subreddit=name) for name in topics for n in range(40)]
+    rows += [post(n, "one long quarrel", subreddit="garden", thread_id="t3_long") for n in range(50, 80)]
+    both = release(tmp_path / "both", train=rows)
+    assert key_phrases(both, list(topics)) == {"garden": ["slugs", "long quarrel"], "cooking": ["dough"]}
+    alone = release(tmp_path / "alone", train=rows[:40])
+    assert key_phrases(alone, ["garden"]) == {"garden": ["slugs", "rain"]}
+
+
+def test_a_release_of_format_1_gets_a_report(tmp_path):
+    old = open_release(shutil.copytree(FORMAT_1, tmp_path / "old"))
+    DOCUMENTS(old, None)
+    page = (old.path / "report.html").read_text("utf-8")
+    assert "Relations by subreddit" in page and "This release has no connectives." in page
 
 
 @pytest.mark.parametrize("name", ["statistics.json", "train/part-00004.parquet"])
@@ -49,7 +63,7 @@ def test_a_damaged_release_does_not_stop_the_next(tmp_path, name):
 
 
 def test_forget_regenerates_every_report(tmp_path):
-    secret = post(77, "zanzibar", subreddit="hidden", title="Zanzibar")
+    secret = post(77, "zanzibar", subreddit="zanzibar", title="Zanzibar")
     releases = [release(tmp_path, train=[*ROWS[:size], secret]) for size in (30, 40)]
     files = [each.path / name for each in releases for name in ("report.html", "statistics.json")]
     assert all("zanzibar" in file.read_text("utf-8") for file in files)

@@ -2,26 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 
 import msgspec
 
+from discorpus.pipelines.posts.report.language import language_sections
 from discorpus.pipelines.posts.report.samples import post_browser
-from discorpus.pipelines.posts.report.statistics import (
-    BEST_OF_POST,
-    SHOWN_PHRASES,
-    STATISTICS_FILE,
-    Statistics,
-    gather_statistics,
-)
-from discorpus.pipelines.reports.page import bar_chart, figures, section
+from discorpus.pipelines.posts.report.statistics import STATISTICS_FILE, Statistics, gather_statistics
+from discorpus.pipelines.reports.page import bar_chart, details, figures, section
 from discorpus.pipelines.reports.page.blocks import Section
 from discorpus.schemas.atomic import write_text
 from discorpus.schemas.release.manifest import SPLITS
 from discorpus.schemas.release.reader import Release
-from discorpus.schemas.tree import NUCLEARITIES
 
-_SUBREDDITS, _BINS, _MONTHS = 15, 30, 360
+_SUBREDDITS, _BINS = 15, 30
 
 
 def post_sections(release: Release, previous: Release | None) -> list[Section]:
@@ -33,9 +26,9 @@ def post_sections(release: Release, previous: Release | None) -> list[Section]:
         for facet in ("words", "edus", "depth")
     )
     confidence = statistics.total("confidence")
-    phrases = [each for each in list(statistics.phrases.items())[:SHOWN_PHRASES] if each[1] > 1]
     return [
         section("Where and when", _subreddits(statistics), _months(statistics)),
+        *language_sections(release, statistics),
         section(
             "Length and depth",
             figures(
@@ -57,29 +50,10 @@ def post_sections(release: Release, previous: Release | None) -> list[Section]:
             ),
         ),
         section(
-            "Relations and keyphrases",
-            _relations(statistics),
-            bar_chart(
-                "Top keyphrases",
-                [phrase for phrase, _ in phrases],
-                {"posts": [count for _, count in phrases]},
-                horizontal=True,
-                note=f"Posts that have the phrase among their {BEST_OF_POST} best",
-            ),
-        ),
-        section(
             "Sample posts",
-            "Trees and keyphrases are model-labelled, and many are wrong. An arc points from a satellite to "
-            "its nucleus, and the best keyphrases are in bold. The sample favours short posts and is spread "
-            "over subreddits and relations. The text is unmoderated.",
-            post_browser(release),
+            details("Show posts. They are unmoderated, and can be personal.", post_browser(release)),
         ),
     ]
-
-
-def _series(statistics: Statistics, facet: str, groups: Sequence[str], values: list[str]) -> dict[str, list]:
-    tallies = statistics.tallies.get(facet, {})
-    return {group: [tallies.get(group, Counter())[value] for value in values] for group in groups}
 
 
 def _subreddits(statistics: Statistics) -> str:
@@ -89,7 +63,7 @@ def _subreddits(statistics: Statistics) -> str:
     return bar_chart(
         "Posts by subreddit and split",
         [name or "(unknown)" for name in names],
-        _series(statistics, "subreddit", SPLITS, names),
+        statistics.series("subreddit", SPLITS, names),
         horizontal=True,
         stacked=True,
         note=f"Not shown: {rest:,} posts in {len(total) - len(names):,} smaller subreddits" if rest else "",
@@ -97,32 +71,13 @@ def _subreddits(statistics: Statistics) -> str:
 
 
 def _months(statistics: Statistics) -> str:
-    total = statistics.total("month")
-    months = sorted(filter(None, total))
-    numbers = [int(month[:-3]) * 12 + int(month[-2:]) - 1 for month in months]
-    if numbers and numbers[-1] - numbers[0] <= _MONTHS:  # A month without posts should show as a gap.
-        months = [f"{each // 12:04d}-{each % 12 + 1:02d}" for each in range(numbers[0], numbers[-1] + 1)]
+    total, months = statistics.total("month"), statistics.months()
     return bar_chart(
         "Posts by month and split",
         months,
-        _series(statistics, "month", SPLITS, months),
+        statistics.series("month", SPLITS, months),
         stacked=True,
         note=f"Not shown: {total['']:,} posts without a date" if total[""] else "",
-    )
-
-
-def _relations(statistics: Statistics) -> str:
-    names = [name for name, _ in statistics.total("relation").most_common()]
-    series = _series(statistics, "relation", NUCLEARITIES, names)
-    nodes = max(sum(map(sum, series.values())), 1)
-    return bar_chart(
-        "Nodes by relation and nuclearity",
-        names,
-        series,
-        horizontal=True,
-        stacked=True,
-        note=", ".join(f"{kind} {sum(counts) / nodes:.0%}" for kind, counts in series.items())
-        + " (N is a nucleus, S a satellite)",
     )
 
 

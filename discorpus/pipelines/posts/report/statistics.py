@@ -1,26 +1,23 @@
 """Counts over all the posts of a release. It stores them, so that the next reads only changed shards."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import msgspec
+import numpy as np
 import polars as pl
 
-from discorpus.pipelines.storage.parquet import open_parquet
 from discorpus.pipelines.storage.shards import unshared
+from discorpus.schemas.release.chunks import Chunk, Coded, RowGroup, in_threads, plan_chunks
+from discorpus.schemas.release.manifest import Shard
 from discorpus.schemas.release.reader import Release
+from discorpus.schemas.release.tables import Connectives, Posts, Relations
 
 STATISTICS_FILE = "statistics.json"
-VERSION = 1
-BEST_OF_POST, SHOWN_PHRASES = 5, 20
+VERSION = 2
 
-_STORED_PHRASES, _PHRASES_IN_MEMORY, _BATCH_ROWS = 2_000, 2_000_000, 20_000
-_COLUMNS = ["subreddit", "created_utc", "text"]
-_COLUMNS += [f"tree.list.element.{name}" for name in ("path", "relation", "nuclearity", "confidence")]
-_COLUMNS += ["keyphrases.list.element.text"]
-_PHRASES = pl.DataFrame(schema={"phrase": pl.String, "len": pl.Int64})
+_MONTHS = 360
 
 
 @dataclass
@@ -30,13 +27,24 @@ class Statistics:
     """The manifest's."""
     tallies: dict[str, dict[str, Counter[str]]] = field(default_factory=dict)
     """Such as `["month"]["train"]["2016-03"]` or `["relation"]["NS"]["Cause"]`. An unknown value is ""."""
-    phrases: dict[str, int] = field(default_factory=dict)
-    """The posts that have each common keyphrase among their best, commonest first."""
-    unlisted: int = 0
-    """No other keyphrase is in more posts than this."""
 
     def total(self, facet: str) -> Counter[str]:
-        return sum(self.tallies.get(facet, {}).values(), Counter())
+        total: Counter[str] = Counter()
+        for counts in self.tallies.get(facet, {}).values():
+            total.update(counts)
+        return total
+
+    def series(self, facet: str, groups: Sequence[str], values: list[str]) -> dict[str, list]:
+        tallies = self.tallies.get(facet, {})
+        return {group: [tallies.get(group, Counter())[value] for value in values] for group in groups}
+
+    def months(self) -> list[str]:
+        """From the first to the last, so that one without posts shows as a gap, unless a date is far out."""
+        months = sorted(filter(None, self.total("month")))
+        numbers = [int(month[:-3]) * 12 + int(month[-2:]) - 1 for month in months]
+        if not numbers or numbers[-1] - numbers[0] > _MONTHS:
+            return months
+        return [f"{each // 12:04d}-{each % 12 + 1:02d}" for each in range(numbers[0], numbers[-1] + 1)]
 
 
 def stored_statistics(release: Release) -> Statistics | None:
@@ -55,7 +63,9 @@ def stored_statistics(release: Release) -> Statistics | None:
 
 
 def gather_statistics(release: Release, previous: Release | None) -> Statistics:
-    statistics = (previous and _updated(release, previous)) or _counted_afresh(release)
+    statistics = previous and _updated(release, previous)
+    if not statistics:
+        _count(statistics := Statistics(), release, release.manifest.shards, 1)
     statistics.fingerprint = release.manifest.fingerprint
     # Unary plus drops the zeros, so that no name outlives its last post.
     statistics.tallies = {
@@ -67,90 +77,59 @@ def gather_statistics(release: Release, previous: Release | None) -> Statistics:
     return statistics
 
 
-def _counted_afresh(release: Release) -> Statistics:
-    statistics = Statistics()
-    phrases = _count(statistics, release.files(), 1)
-    statistics.phrases = dict(phrases.head(_STORED_PHRASES).iter_rows())
-    statistics.unlisted += _highest(phrases.slice(_STORED_PHRASES))
-    return statistics
-
-
 def _updated(release: Release, previous: Release) -> Statistics | None:
-    """The previous release's counts brought up to date, if that saves work and misses no top phrase."""
+    """The previous release's counts brought up to date, if that saves work."""
     statistics = stored_statistics(previous)
     come, gone = unshared(release, previous), unshared(previous, release)
     if statistics is None or sum(shard.rows for shard in come + gone) >= release.manifest.rows():
         return None
-    added = _count(statistics, [release.path / shard.path for shard in come], 1)
-    removed = _count(statistics, [previous.path / shard.path for shard in gone], -1)
-    change = _merged([added, removed.with_columns(-pl.col("len"))])
-    # Only listed phrases have an exact count to add to. The others raise the bound on theirs.
-    counts, is_listed = Counter(statistics.phrases), pl.col("phrase").is_in(list(statistics.phrases))
-    counts.update(dict(change.filter(is_listed).iter_rows()))
-    ranked = sorted((+counts).items(), key=lambda item: (-item[1], item[0]))
-    statistics.phrases = dict(ranked)
-    statistics.unlisted += max(_highest(change.filter(~is_listed)), 0)
-    least_shown = ranked[SHOWN_PHRASES - 1][1] if len(ranked) >= SHOWN_PHRASES else 1
-    return statistics if statistics.unlisted < least_shown else None
+    _count(statistics, release, come, 1)
+    _count(statistics, previous, gone, -1)
+    return statistics
 
 
-def _count(statistics: Statistics, files: list[Path], sign: int) -> pl.DataFrame:
-    """Add the files' posts to the tallies, or take them away. Returns their keyphrases, commonest first."""
-    phrases = [_PHRASES]
-    for posts in _batches(files):
-        *tallies, found = pl.collect_all(_queries(posts.lazy()))
-        for facet, group, value, count in pl.concat(tallies).iter_rows():
-            statistics.tallies.setdefault(facet, {}).setdefault(group, Counter())[value] += sign * count
-        phrases.append(found)
-        if sum(map(len, phrases)) > _PHRASES_IN_MEMORY:
-            # Only the rarest are let go: one that later becomes common is a few posts short.
-            merged, kept = _merged(phrases), _PHRASES_IN_MEMORY // 4
-            phrases = [merged[:kept].rechunk()]
-            statistics.unlisted += _highest(merged.slice(kept))
-    return _merged(phrases)
+def _count(statistics: Statistics, release: Release, shards: list[Shard], sign: int) -> None:
+    """Add the shards' posts to the tallies, or take them away."""
+    some = replace(release, manifest=replace(release.manifest, shards=shards))
+    for tallies in in_threads(_tallies, plan_chunks(some)):
+        for facet, counts in tallies.items():
+            groups = statistics.tallies.setdefault(facet, {})
+            for group, value, count in counts:
+                if group not in groups:
+                    groups[group] = Counter()
+                groups[group][value] += sign * count
 
 
-def _batches(files: list[Path]) -> Iterator[pl.DataFrame]:
-    """Small shards are put together, since each query has a fixed cost."""
-    frames: list[pl.DataFrame] = []
-    for file in files:
-        with open_parquet(file) as shard:
-            for batch in shard.iter_batches(_BATCH_ROWS // 4, columns=_COLUMNS):
-                frames.append(pl.DataFrame(batch).with_columns(split=pl.lit(file.parent.name)))
-                if sum(map(len, frames)) >= _BATCH_ROWS:
-                    yield pl.concat(frames)
-                    frames = []
-    if frames:
-        yield pl.concat(frames)
+def _tallies(groups: list[RowGroup]) -> dict[str, Iterator[tuple[str, str, int]]]:
+    chunk = Chunk(groups)
+    posts, nodes, connectives = Posts(chunk), Relations(chunk), Connectives(chunk)
+    split, subreddit, month = _coded(posts["split"]), _coded(posts["subreddit"]), posts.periods("month")
+    relation, nuclearity = nodes.coded("relation"), nodes.coded("nuclearity")
+    depth = np.zeros(len(posts), np.uint32)
+    np.maximum.at(depth, nodes.posts, pl.Series(chunk.field("tree", "path")).str.len_bytes().to_numpy() + 1)
+    tenths = (nodes.numbers("confidence") * 10).astype(int).clip(0, 9)
+    pairs = {
+        "subreddit": (split, subreddit),
+        "month": (split, month),
+        "words": (split, _coded(posts["word_count"])),
+        "edus": (split, _coded(chunk.lengths("tree") + 1)),
+        "depth": (split, _coded(depth)),
+        "relation": (nuclearity, relation),
+        "confidence": (nuclearity, _coded(tenths)),
+        "relation by subreddit": (Coded(subreddit.values, subreddit.codes[nodes.posts]), relation),
+        "relation by month": (Coded(month.values, month.codes[nodes.posts]), relation),
+    }
+    if len(connectives):
+        pairs["connective by sense"] = connectives.coded("sense"), connectives.coded("connective")
+    return {facet: _crossed(*pair) for facet, pair in pairs.items()}
 
 
-def _queries(posts: pl.LazyFrame) -> list[pl.LazyFrame]:
-    def tally(rows: pl.LazyFrame, facet: str, group: str, value: pl.Expr) -> pl.LazyFrame:
-        counted = rows.group_by(group, value.alias("value")).len()
-        text = pl.col("value").cast(pl.String).fill_null("")
-        return counted.select(facet=pl.lit(facet), group=group, value=text, len="len")
-
-    tree, node = pl.col("tree"), pl.element().struct
-    nodes = posts.select(tree.explode().drop_nulls()).unnest("tree")
-    best = pl.col("keyphrases").list.head(BEST_OF_POST).list.eval(node.field("text").str.to_lowercase())
-    depth = tree.list.eval(node.field("path").str.len_bytes() + 1).list.max().fill_null(0)
-    return [
-        tally(posts, "subreddit", "split", pl.col("subreddit")),
-        tally(posts, "month", "split", pl.col("created_utc").dt.date().dt.strftime("%Y-%m")),
-        tally(posts, "words", "split", pl.col("text").str.count_matches(r"\S+")),
-        tally(posts, "edus", "split", tree.list.len() + 1),
-        tally(posts, "depth", "split", depth),
-        tally(nodes, "relation", "nuclearity", pl.col("relation")),
-        tally(nodes, "confidence", "nuclearity", (pl.col("confidence") * 10).cast(pl.Int32).clip(0, 9)),
-        posts.select(phrase=best.list.unique().explode().drop_nulls())
-        .group_by("phrase")
-        .agg(pl.len().cast(pl.Int64)),
-    ]
+def _coded(values: pl.Series | np.ndarray) -> Coded:
+    return Coded.of(pl.Series(values).to_arrow())
 
 
-def _merged(phrases: list[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat(phrases).group_by("phrase").sum().sort("len", "phrase", descending=[True, False])
-
-
-def _highest(phrases: pl.DataFrame) -> int:
-    return phrases["len"][0] if len(phrases) else 0
+def _crossed(groups: Coded, values: Coded) -> Iterator[tuple[str, str, int]]:
+    width = len(values.values)
+    keys, counts = np.unique(groups.codes.astype(np.int64) * width + values.codes, return_counts=True)
+    names = (each.values.cast(pl.String).fill_null("") for each in (groups, values))
+    return zip(*map(pl.Series.gather, names, np.divmod(keys, width)), counts.tolist(), strict=True)

@@ -42,9 +42,9 @@ _environment = jinja2.Environment(
 _environment.filters["show"] = show
 
 
-def block(name: str, *arguments: object) -> Markup:
+def block(name: str, *arguments: object, **options: object) -> Markup:
     """Call one of the macros in `blocks.html.jinja`."""
-    return getattr(_environment.get_template("blocks.html.jinja").module, name)(*arguments)
+    return getattr(_environment.get_template("blocks.html.jinja").module, name)(*arguments, **options)
 
 
 def render_page(title: str, *sections: Section, subtitle: str = "", style: str = "", script: str = "") -> str:
@@ -68,20 +68,27 @@ def figures(values: Mapping[str, object]) -> Markup:
     return block("figures", values)
 
 
-def table(title: str, header: Sequence[object], rows: Iterable[Sequence[object]], note: str = "") -> Markup:
-    """Numbers are formatted and aligned, and None is a dash. Over five columns, it takes the whole width."""
-    return block("table", title, header, list(rows), note, None)
+def table(
+    title: str, header: Sequence[object], rows: Iterable[Sequence[object]], note: str = "", wide: bool = False
+) -> Markup:
+    """Numbers are formatted and aligned, and None is a dash. Over five columns, it is always `wide`."""
+    return block("table", title, header, list(rows), note, wide=wide)
 
 
 def heat_table(
-    title: str, header: Sequence[object], rows: Iterable[Sequence[Any]], note: str = "", by_row: bool = False
+    title: str,
+    header: Sequence[object],
+    rows: Iterable[Sequence[Any]],
+    note: str = "",
+    by_row: bool = False,
+    decimals: int | None = None,
 ) -> Markup:
     """A table whose first column names the rows, and whose other cells are shaded by their numbers."""
     rows = list(rows)
     peaks = [max((cell or 0 for cell in row[1:]), default=0) for row in rows]
     if not by_row:
         peaks = [max(peaks, default=0)] * len(rows)
-    return block("table", title, header, rows, note, peaks)
+    return block("table", title, header, rows, note, peaks=peaks, decimals=decimals)
 
 
 def details(summary: str, content: object) -> Markup:

@@ -43,16 +43,23 @@ def bar_chart(
     *,
     horizontal: bool = False,
     stacked: bool = False,
+    lines: bool = False,
     x_title: str = "",
     y_title: str = "",
     note: str = "",
 ) -> Markup:
-    """One value for each label in each series. `horizontal` suits long labels, and lists them downwards."""
-    kind = getattr(pygal, f"{'Horizontal' * horizontal}{'Stacked' * stacked}Bar")
+    """One value for each label in each series. `horizontal` suits long labels, and lists them downwards.
+
+    `lines` draws lines in place of bars, with a gap for each None.
+    """
+    kind = pygal.Line if lines else getattr(pygal, f"{'Horizontal' * horizontal}{'Stacked' * stacked}Bar")
     chart = _chart(kind, len(series), x_title, y_title)
+    chart.allow_interruptions = chart.include_x_axis = lines
     names = [printable(str(label)) for label in labels]
     step = -1 if horizontal else 1
     chart.x_labels = names[::step]
+    if lines:
+        chart.height = _HEIGHT + 130
     if horizontal:
         chart.height = 90 + len(names) * max(20, 0 if stacked else 11 * len(series))
         chart.truncate_label, chart.max_scale = 28, 6
@@ -95,6 +102,7 @@ def _chart(kind: Any, series: int, x_title: str, y_title: str) -> Any:
         height=_HEIGHT,
         margin=10,
         margin_right=24,
+        margin_bottom=10 + 14 * (series > 3),  # pygal leaves too little for a second row of the legend.
         max_scale=8,
         x_title=x_title or None,
         y_title=y_title or None,
