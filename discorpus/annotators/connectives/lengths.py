@@ -12,6 +12,7 @@ from discorpus.schemas.connectives.variants import SEPARATOR, Variant
 
 _LONGEST_INPUTS = (Variant(), Variant(unstripped=True))
 _MARKS = 2  # for the start and the end
+_FIELD_MARKS = 100  # bytes, at most
 # BART's vocabulary is RoBERTa's, which comes with the accurate parser.
 _SHIPPED = {"facebook/bart-base": SHIPPED["accurate"] / TOKENIZER_FILE}
 
@@ -21,6 +22,9 @@ class LengthLimit:
         self._tokens, self._name = tokens, tokenizer
 
     def admits(self, example: Example) -> bool:
+        # An input is parts of the target, whose lower case is at most twice as long, with a sense and marks.
+        if 2 * len(example.target.encode()) + len(example.sense) + _FIELD_MARKS <= self._tokens:
+            return True
         texts = (example.target, *(variant.input(example) for variant in _LONGEST_INPUTS))
         # A token is at least a byte, so short texts need no tokeniser.
         return all(

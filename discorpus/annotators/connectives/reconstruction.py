@@ -51,6 +51,8 @@ class Sentences:
 
     def between(self, regions: Sequence[Span], start: int, end: int) -> str:
         """What the regions hold from `start` to `end`, with a space for each gap."""
+        if len(regions) == 1:
+            return self.text[max(regions[0][0], start) : min(regions[0][1], end)]
         clipped = ((max(first, start), min(last, end)) for first, last in regions)
         return " ".join(self.text[first:last] for first, last in clipped if first < last)
 
