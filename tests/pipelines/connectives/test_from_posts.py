@@ -213,3 +213,23 @@ def test_what_a_recipe_reads_decides_its_folder_and_whether_serve_trains(corpus,
     assert plan(dumps, model="mine") == plan("subreddit-Cornell", variants="all") == ("connectives", True)
     assert plan(dumps) == ("connectives", False)
     assert plan(corpus, model="mine") == ("out", False)
+
+
+def test_the_benchmark_scores_three_models_on_dev_documents(examples, corpus, tiny, tmp_path, monkeypatch):
+    from benchmarks import reddit_helps
+
+    monkeypatch.setattr(
+        discorpus, "build_connectives", lambda *paths, **settings: examples(*paths, **settings)
+    )
+    (splits := tmp_path / "splits.md").write_text("# dev\n" + "".join(f"* wsj_000{at}\n" for at in range(6)))
+    paths = [tmp_path / "corpus", corpus, splits, "--out", tmp_path / "study", "--model", tiny["bart"]]
+    arguments = list(map(str, [*paths, "--gdtb-examples", 8, "--epochs", 1, "--alone-epochs", 2]))
+    for _ in range(2):
+        reddit_helps.main(arguments)
+    results = json.loads((tmp_path / "study" / "results.json").read_text())
+    reddit, both, alone, _ = (each["settings"] for each in results["systems"])
+    assert (Path(both["parents"][0]).name, alone["parents"], alone["epochs"]) == (reddit["run"], [], 2)
+    seen = json.loads(next(tmp_path.glob(f"study/*/gdtb/runs/{both['run']}/articles.json")).read_text())
+    assert len(seen["train"]) == 8
+    assert {f"wsj_000{at}" for at in range(6)} <= set(seen["test"])
+    assert len(list(tmp_path.glob("study/*/*/runs/*"))) == 3
