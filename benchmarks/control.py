@@ -18,8 +18,11 @@ from dataclasses import asdict, replace
 from functools import cache
 from itertools import islice, pairwise
 from pathlib import Path
+from statistics import fmean, stdev
 
 import torch
+from torch.nn.functional import cross_entropy
+from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from discorpus import Generator, open_corpus, train_generator
@@ -39,12 +42,12 @@ TOKENS_AN_EDU = 30
 """A text is cut off at about three times its usual length, in case a model never ends."""
 
 
-def real_plans(corpus, cutter, edus, count, relation=None):
+def real_plans(corpus, split, cutter, edus, count, relation=None):
     """One random subtree of this size from each post that has one, with its keyphrases."""
     chance = random.Random(0)
 
     def plans():
-        for post in shuffled_posts(corpus, "test", (edus, relation)):
+        for post in shuffled_posts(corpus, split, (edus, relation)):
             nodes = [node for node in post.tree if relation in (None, node.relation)]
             spans = [(node.first, node.last) for node in nodes if node.last - node.first + 1 == edus]
             if spans := [span for span in spans if cutter.fits(post, *span)]:
@@ -67,8 +70,12 @@ def written(generator, run, plans, sampling, out):
 
 
 def recall(parsed):
-    nodes = [node for each in parsed for node in recalled(each.output.plan.tree, each.discourse.tree)]
-    return f"{sum(node.has_relation for node in nodes) / len(nodes):.0%}" if nodes else ""
+    """With its standard error over texts, whose plans are all of one size."""
+    shares = [
+        fmean(node.has_relation for node in recalled(each.output.plan.tree, each.discourse.tree))
+        for each in parsed
+    ]
+    return f"{fmean(shares):.0%} ± {100 * stdev(shares) / len(shares) ** 0.5:.0f}" if len(shares) > 1 else ""
 
 
 @cache
@@ -79,9 +86,20 @@ def language_model(name):
 @torch.no_grad()
 def perplexity(texts, name):
     model, tokenizer = language_model(name)
-    rows = [torch.tensor([[tokenizer.eos_token_id, *tokenizer(text).input_ids]]) for text in texts if text]
-    losses = sum(model(ids, labels=ids).loss.item() * (ids.shape[1] - 1) for ids in rows)
-    return math.exp(losses / sum(ids.shape[1] - 1 for ids in rows))
+    rows = sorted(
+        (torch.tensor([tokenizer.eos_token_id, *ids]) for ids in tokenizer(texts).input_ids), key=len
+    )
+    losses = []
+    for start in range(0, len(rows), 8):
+        ids = pad_sequence(rows[start : start + 8], batch_first=True, padding_value=-1)
+        states, real = model.base_model(ids[:, :-1].clamp(min=0)).last_hidden_state, ids[:, 1:] >= 0
+        logits = model.get_output_embeddings()(states[real])
+        losses += cross_entropy(logits, ids[:, 1:][real], reduction="none").tolist()
+    return math.exp(fmean(losses))
+
+
+def is_whole(text):
+    return (text[:1].isupper() or text[:1].isdigit()) and has_stop(text)
 
 
 def distinct_pairs(texts):
@@ -89,8 +107,7 @@ def distinct_pairs(texts):
     return len(set(pairs)) / max(len(pairs), 1)
 
 
-def column(run, plans, search, judge, arguments):
-    generator = Generator.load(run.folder)
+def column(generator, run, plans, search, judge, arguments):
     generator.generate(plans[SIZES[0]][:1], Sampling(max_tokens=4))  # Loading is not timed.
     scores, sized, seconds = {}, [], 0.0
     for name, group in plans.items():
@@ -104,11 +121,15 @@ def column(run, plans, search, judge, arguments):
             sized, seconds = sized + parsed, seconds + took
     texts = [each.output.text for each in sized]
     exact = sum(len(each.discourse.edus) == each.output.plan.edus for each in sized)
+    if arguments.perplexity_texts:
+        some = texts[:: math.ceil(len(texts) / arguments.perplexity_texts)]
+        scores[f"Perplexity under GPT-2 ({len(some)} texts)"] = (
+            f"{perplexity(some, arguments.language_model):.1f}"
+        )
     return scores | {
         "Exactly the planned EDUs": f"{exact / len(sized):.0%}",
-        "Ends with a stop": f"{sum(map(has_stop, texts)) / len(texts):.0%}",
+        "Starts and ends as a sentence": f"{fmean(map(is_whole, texts)):.0%}",
         "Keyphrases found": f"{keyphrase_coverage(sized, {})['scores']['phrases']:.0%}",
-        "Perplexity under GPT-2": f"{perplexity(texts, arguments.language_model):.1f}",
         "Distinct-2": f"{distinct_pairs(texts):.2f}",
         "Words a text": f"{sum(len(text.split()) for text in texts) / len(texts):.0f}",
         "CPU seconds a text": f"{seconds / len(texts):.2f}",
@@ -125,6 +146,9 @@ def main():
     options.add_argument("--train", nargs="*", default=[], help="Keys of [training], such as lora_rank=16.")
     options.add_argument("--plans", type=int, default=200, help="Of each size. With 0, it only trains.")
     options.add_argument("--relation-plans", type=int, default=100, help="Of 2 EDUs, for each relation.")
+    options.add_argument("--perplexity-texts", type=int, default=300, help="Of each column.")
+    options.add_argument("--split", default="test")
+    options.add_argument("--decoding", nargs="+", choices=["search", "plain"], default=["search", "plain"])
     options.add_argument("--judge", default="accurate")
     options.add_argument("--language-model", default="openai-community/gpt2")
     arguments = options.parse_args()
@@ -138,15 +162,16 @@ def main():
     }
     if not arguments.plans:
         return
-    corpus, cutter = open_corpus(arguments.corpus), Generator.load(runs[arguments.models[0]].folder).cutter()
-    plans = {size: real_plans(corpus, cutter, size, arguments.plans) for size in SIZES}
+    generators = {name: Generator.load(run.folder) for name, run in runs.items()}
+    source = open_corpus(arguments.corpus), arguments.split, generators[arguments.models[0]].cutter()
+    plans = {size: real_plans(*source, size, arguments.plans) for size in SIZES}
     if arguments.relation_plans:
-        plans |= {name: real_plans(corpus, cutter, 2, arguments.relation_plans, name) for name in RELATIONS}
+        plans |= {name: real_plans(*source, 2, arguments.relation_plans, name) for name in RELATIONS}
     judge = Reader(arguments.judge)
     columns = {
-        f"{name}, {'search' if search else 'plain'}": column(run, plans, search, judge, arguments)
+        f"{name}, {decoding}": column(generators[name], run, plans, decoding == "search", judge, arguments)
         for name, run in runs.items()
-        for search in (True, False)
+        for decoding in arguments.decoding
     }
     rows = [["", *columns], ["---", *["--:"] * len(columns)]]
     rows += [[name, *(each[name] for each in columns.values())] for name in next(iter(columns.values()))]

@@ -20,4 +20,4 @@ def with_fine_labels(document):
 
 if __name__ == "__main__":
     documents = read_treebanks([Path(sys.argv[1])], "train")
-    ConnectiveTable.count(map(with_fine_labels, documents)).save(SHIPPED)
+    ConnectiveTable.count(list(map(with_fine_labels, documents))).save(SHIPPED)

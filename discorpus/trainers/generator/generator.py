@@ -28,6 +28,7 @@ from discorpus.trainers.generator.decoding.search import Search
 from discorpus.trainers.generator.decoding.stepping import texts_that_fit
 from discorpus.trainers.generator.decoding.tokens import TokenRules
 from discorpus.trainers.generator.decoding.tracking import closest, within_length
+from discorpus.trainers.generator.decoding.tries import Writer
 from discorpus.trainers.generator.model.network import Network
 from discorpus.trainers.generator.model.storage import is_half, load_network
 from discorpus.trainers.generator.perplexity import Perplexity, perplexity
@@ -164,16 +165,17 @@ class Generator:
         self._check(plans, sampling)
         seeds, chance = random.Random(sampling.seed), torch.Generator(self.device)
         chance.manual_seed(seeds.getrandbits(63))
-        shared = self.network, self.layout, self._rules
         # A plan without a tree leaves nothing to search for.
         searched = [number for number, plan in enumerate(plans) if sampling.search and plan.tree]
         sampled = sorted(set(range(len(plans))) - set(searched))
         outputs: dict[int, GeneratedText] = {}
         if searched:
-            search = Search(*shared, self.parser, self.connectives, sampling, chance, seeds)
+            writer = Writer(self.network, self.vocabulary, self._rules, self.parser, sampling, chance, seeds)
+            search = Search(writer, self.layout, self.connectives)
             outputs |= self._write_all(plans, searched, search, sampling.search_width)
         if sampled:
-            outputs |= self._write_all(plans, sampled, Decoder(*shared, self._segment, sampling, chance), 1)
+            decoder = Decoder(self.network, self.layout, self._rules, self._segment, sampling, chance)
+            outputs |= self._write_all(plans, sampled, decoder, 1)
         return [outputs[number] for number in range(len(plans))]
 
     def _write_all(
@@ -181,11 +183,11 @@ class Generator:
     ) -> dict[int, GeneratedText]:
         """Write for the plans with these `numbers`, in batches of like size."""
         sampling, limits = decoder.sampling, self.limits
-        slots = limits.edus + limits.keyphrase_tokens + 2 * limits.title_tokens
-        slots += sampling.max_tokens or limits.text_tokens
+        contexts = {number: len(self.layout.context(plans[number]).slots) for number in numbers}
+        slots = max(contexts.values()) + (sampling.max_tokens or limits.text_tokens)
         texts = sampling.batch_size or texts_that_fit(self.network, self.device, slots)
         size = max(texts // (sampling.candidates * tries), 1)
-        order = sorted(numbers, key=lambda number: len(plans[number].tree))
+        order = sorted(numbers, key=lambda number: (len(plans[number].tree), contexts[number]))
         outputs: dict[int, GeneratedText] = {}
         for start in tqdm(range(0, len(order), size), "Writing", disable=len(order) <= size or None):
             batch = order[start : start + size]

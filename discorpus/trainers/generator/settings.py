@@ -29,6 +29,8 @@ class Parts(Settings):
     fine_labels: Annotated[bool, Setting("Embed fine labels, such as concession, with relations.")] = True
     heading_tables: Annotated[bool, Setting("Give titles and claims token tables of their own.")] = False
     """As in the paper. Each is a copy of the language model's."""
+    late_signposts: bool = True
+    """Signposts are also added to the last layer's state, where a few steps teach them their words."""
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ class Sampling(Settings):
     batch_size: Annotated[int | None, Setting("Texts written at once.", least=1)] = None
     """By default, as many as fit the device. A seed's texts depend on it."""
     search: Annotated[bool, Setting("Let the parser choose among several tries at each EDU.")] = True
-    search_width: Annotated[int, Setting("How many tries.", least=1, most=256)] = 5
+    search_width: Annotated[int, Setting("How many tries.", least=1, most=256)] = 4
 
 
 UNFORCED = Sampling(force_length=False, search=False)
@@ -128,5 +130,5 @@ def stored_shape(folder: Path) -> tuple[Parts, Limits]:
 
     config = read_json(folder / CONFIG_FILE)
     check_format(folder / CONFIG_FILE, config, FORMAT_VERSION)
-    format_1 = {"fine_labels": False, "heading_tables": True}
+    format_1 = {"fine_labels": False, "heading_tables": True, "late_signposts": False}
     return Parts(**format_1 | config["parts"]), Limits(**config["limits"])

@@ -32,6 +32,8 @@ COUNTED_POSTS = 5000
 SUBTREES = 0.8
 MOST_TOKENS_A_PASS = {"cpu": 1024, "mps": 1024, "cuda": 4096}
 """A larger batch is read in several passes, so that memory does not grow with it."""
+BOUNDARY_RATE = 0.3
+"""The boundary head sums a thousand inputs, so the rate that suits an embedding is too much for it."""
 POSTS_FOR_A_LOADER = 1000
 MOST_LOADERS = 4
 
@@ -98,7 +100,7 @@ def _train(
         save_network(network, vocabulary, run.folder)
         count_trees(release, settings.limits.edus, COUNTED_POSTS, exclude).save(run.folder)
         posts = islice(shuffled_posts(release, "train", 0, exclude), COUNTED_POSTS)
-        ConnectiveTable.count(posts).save(run.folder)
+        ConnectiveTable.count(list(posts)).save(run.folder)
     chosen = {"lora_rank": economy.lora_rank, "dtype": str(economy.dtype), "subtrees": stream.subtrees}
     return figures | chosen | {"epoch": figures["steps"] / epoch, "steps_an_epoch": epoch}
 
@@ -112,11 +114,15 @@ def _parameter_groups(network: Network, settings: GeneratorSettings) -> list[dic
         headings.requires_grad_(True)
     copied = [each for name, each in headings.named_parameters() if not name.endswith("shift")]
     pretrained = [*network.body.parameters(), *network.own_head, *copied]
-    new = [each for each in network.additions.parameters() if not any(each is other for other in copied)]
-    return [
-        {"params": [each for each in weights if each.requires_grad], "lr": rate}
-        for weights, rate in ((pretrained, settings.learning_rate), (new, settings.new_learning_rate))
-    ]
+    boundaries = list(head.parameters()) if (head := network.additions.boundaries) else []
+    taken = set(map(id, copied + boundaries))
+    new = [each for each in network.additions.parameters() if id(each) not in taken]
+    groups = (
+        (pretrained, settings.learning_rate),
+        (new, settings.new_learning_rate),
+        (boundaries, settings.new_learning_rate * BOUNDARY_RATE),
+    )
+    return [{"params": [each for each in group if each.requires_grad], "lr": rate} for group, rate in groups]
 
 
 def _loaders(release: Release) -> int:

@@ -7,10 +7,12 @@ from transformers import AutoModelForCausalLM, GPTNeoConfig, GraniteConfig
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.generator.data.layout import FIELD, Kind, Layout, Slots, path_steps
 from discorpus.trainers.generator.decoding.stepping import Stepper
+from discorpus.trainers.generator.model.output_layer import word_loss
 from discorpus.trainers.generator.model.storage import load_network, new_network, save_network
 from discorpus.trainers.generator.plans.notation import read_brackets
 from discorpus.trainers.generator.plans.plan import Phrase, Plan, PlannedText
 from discorpus.trainers.generator.settings import Limits, Parts
+from discorpus.trainers.harness.sampling import NO_TARGET
 from tests.schemas.tree_strategies import build, chain
 from tests.trainers.generator.toy import sentences, toy_tokenizer, write_language_model
 
@@ -220,6 +222,16 @@ def test_only_text_tokens_carry_loss_in_any_precision(tiny_models):
     assert (result["tokens"], result["words"].item()) == (len(ids), pytest.approx(expected))
     with torch.autocast("cpu", torch.bfloat16):
         assert network(**layout.batch([row]))["words"].item() == pytest.approx(expected, rel=0.01)
+
+
+def test_the_sampled_softmax_is_close_to_the_whole_one():
+    torch.manual_seed(0)
+    head, states = torch.nn.Linear(16, 20_000), torch.randn(64, 16, requires_grad=True)
+    targets = torch.cat([torch.randint(20_000, (60,)), torch.full((4,), NO_TARGET)])
+    sampled, whole = (word_loss(head, 2 * states, targets, training) for training in (True, False))
+    assert sampled != whole and sampled.item() == pytest.approx(whole.item(), rel=0.005)
+    gradients = [torch.autograd.grad(loss, states)[0].flatten() for loss in (sampled, whole)]
+    assert torch.cosine_similarity(*gradients, dim=0) > 0.99
 
 
 def test_paths_are_signed_steps_cut_to_the_width():

@@ -1,12 +1,15 @@
+import random
 import re
+from collections import Counter
 from dataclasses import replace
 
 import pytest
 
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.tree import Connective
-from discorpus.trainers.generator.decoding.guide import Attempt, score_attempts
+from discorpus.trainers.generator.decoding.guide import Attempt, phrase_reward, score_attempts
 from discorpus.trainers.generator.generator import Generator
+from discorpus.trainers.generator.plans.breaks import draw_breaks
 from discorpus.trainers.generator.plans.connectives import ConnectiveTable
 from discorpus.trainers.generator.plans.distances import recalled
 from discorpus.trainers.generator.plans.notation import read_brackets
@@ -32,17 +35,47 @@ def attempt(brackets, *edus, phrases=()):
 
 def test_the_guide_prefers_the_planned_relation_boundaries_and_phrases(toy_generator):
     tree = "(Joint:NN (Condition:NS _ _) _)"
-    right, other_relation, other_boundary, with_phrase, wordless = score_attempts(
+    right, other_relation, other_boundary, wordless = score_attempts(
         toy_generator.parser,
         [
             attempt(tree, "We stay at home", "if it rains."),
             attempt(tree, "We stay at home", "because it rains."),
             attempt(tree, "We stay at", "home if it rains."),
-            attempt(tree, "We stay at home", "if it rains.", phrases=[Phrase("home", 0)]),
             attempt(tree, "..."),
         ],
     )
-    assert with_phrase > right > max(other_relation, other_boundary) + 2 > wordless
+    assert right > max(other_relation, other_boundary) + 2 > wordless
+    in_place, elsewhere, missing = (
+        phrase_reward(attempt(tree, "We stay at home", "if it rains.", phrases=[phrase]))
+        for phrase in (Phrase("home", 0), Phrase("home", 1), Phrase("school"))
+    )
+    assert in_place > elsewhere > missing == 0
+
+
+def test_the_guide_tells_fine_labels_apart(toy_generator):
+    def preference(first, second):
+        trees = "(Concession:NS _ _)", "(Antithesis:NS _ _)"
+        concession, antithesis = score_attempts(
+            toy_generator.parser, [attempt(tree, first, second) for tree in trees]
+        )
+        return concession - antithesis
+
+    assert preference("We walked home", "although it was raining.") > 0
+    assert preference("We walked home", "instead of taking the bus.") < 0
+
+
+def test_sentences_are_drawn_as_subtrees():
+    tree = read_brackets("(Evaluation:NS (Attribution:SN _ (Joint:NN _ _)) (Joint:NN _ _))")
+    chances, chance = ConnectiveTable().with_shipped().breaks, random.Random(0)
+    drawn = Counter(tuple(draw_breaks(tree, chances, chance)) for _ in range(300))
+    assert drawn.most_common(1)[0][0] == (False, False, True, False, True) and len(drawn) > 1
+    assert all(each[1] <= each[0] <= each[2] and each[3] <= each[2] for each in drawn)
+
+
+def test_an_edu_has_the_cues_of_all_its_nodes_in_text_order():
+    tree = read_brackets("(Contrast:SN _ (Condition:SN _ _))")
+    contrast, condition = ConnectiveTable().with_shipped().cues(tree, 1, [False, False, True])
+    assert "but" in contrast.weights and "if" in condition.weights
 
 
 def test_the_search_brings_even_a_model_without_trees_to_the_plan(treeless):
@@ -90,9 +123,10 @@ def test_connectives_are_counted_for_classes_and_fine_labels():
 
     table = ConnectiveTable.count([post("in spite of how", "concession"), post("instead", "antithesis")] * 4)
     concession, contrast = (read_brackets(f"({name}:NS _ _)") for name in ("Concession", "Contrast"))
-    assert "in spite of how" not in table.for_edu(concession, 0)
-    assert "in" in table.for_edu(concession, 1) and "instead" not in table.for_edu(concession, 1)
-    assert {"in", "instead"} <= table.for_edu(contrast, 1).keys()
+    assert not table.cues(concession, 0, [False])
+    (fine,), (coarse,) = (table.cues(tree, 1, [False]) for tree in (concession, contrast))
+    assert "in" in fine.weights and "instead" not in fine.weights
+    assert {"in", "instead"} <= coarse.weights.keys()
     assert table.labels == {"adversative-concession:NS": 4, "adversative-antithesis:NS": 4}
 
 

@@ -9,7 +9,7 @@ from functools import partial
 
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.post import Post
-from discorpus.schemas.release.columns import EXTRA_TYPES, POST_COLUMNS
+from discorpus.schemas.release.columns import EXTRA_TYPES, recipe_columns
 from discorpus.schemas.release.reader import Release
 from discorpus.schemas.subtrees import maximal_spans, subtree
 from discorpus.schemas.tree import Discourse
@@ -101,10 +101,9 @@ def check_columns(release: Release, parts: Parts, columns: Columns) -> None:
     schema = release.schema
     read = [columns.claim] * parts.claim + [columns.keyphrases] * (columns.keyphrases != "keyphrases")
     usable = [
-        field.name
-        for field in schema
-        if field.name not in POST_COLUMNS.names
-        and field.type in (EXTRA_TYPES["string"], EXTRA_TYPES["strings"])
+        name
+        for name in recipe_columns(schema)
+        if schema.field(name).type in (EXTRA_TYPES["string"], EXTRA_TYPES["strings"])
     ]
     for name in read:
         if name not in usable:

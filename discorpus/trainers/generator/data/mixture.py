@@ -14,7 +14,7 @@ from discorpus.schemas.post import Post
 from discorpus.schemas.tree import Edu, Node
 from discorpus.trainers.generator.data.examples import Cutter
 from discorpus.trainers.generator.plans.plan import PlannedText
-from discorpus.trainers.generator.plans.sentences import closed, has_stop, opened
+from discorpus.trainers.generator.plans.sentences import closed, opened, starts_sentence
 
 SHORT_EDUS = 8
 RARE = 0.03
@@ -70,7 +70,7 @@ class Mixture:
         nodes = _short_nodes(post) if self.rarities else []
         worth = [self.rarities.get(node.relation, 1) * min(node.confidence / SURE, 1) for node in nodes]
         for at, node in enumerate(nodes):
-            if _starts_sentence(post, node.first):
+            if starts_sentence(post, node.first):
                 yield node, fmean(worth[at : at + node.last - node.first])  # Its descendants follow it.
 
 
@@ -86,10 +86,3 @@ def as_sentences(example: PlannedText) -> PlannedText:
 
 def _short_nodes(post: Post) -> list[Node]:
     return [node for node in post.tree if node.last - node.first < SHORT_EDUS]
-
-
-def _starts_sentence(post: Post, edu: int) -> bool:
-    if edu == 0:
-        return True
-    before = post.text[post.edus[edu - 1].start : post.edus[edu].start]
-    return has_stop(before) or before.endswith("\n")

@@ -14,7 +14,7 @@ from discorpus.trainers.generator.model.attention import additive, visible
 from discorpus.trainers.generator.model.network import Network
 
 # More texts at once than these are no faster.
-MOST_TEXTS = {"cpu": 64, "mps": 128, "cuda": 512}
+MOST_TEXTS = {"cpu": 192, "mps": 128, "cuda": 512}
 
 
 @dataclass
@@ -62,8 +62,8 @@ class Stepper:
         edus = torch.arange(network.limits.edus, device=slots.device).expand(texts, -1)
         text = Slots(*[edus] * len(context))._replace(kind=torch.full_like(edus, Kind.TEXT))
         self._seen = visible(text, context, network.parts.attention)
-        signposts = network.additions.signposts
-        self._signs = signposts(context) if signposts else None
+        added = network.additions
+        self._signs = {each: each(context) for each in (added.signposts, added.late_signposts) if each}
         self._position = 0
 
     def step(self, token: Tensor, edu: Tensor, opens: Tensor) -> Tensor:
@@ -80,28 +80,31 @@ class Stepper:
         What a row had at later positions no longer counts, so a text can go back and take another way.
         """
         network = self._network
-        embedded = network.tokens(token)
-        if (signposts := network.additions.signposts) and self._signs is not None:
-            embedded = embedded + self._signs[rows, edu] + signposts.opening(opens.long())
+        signs = {each: table[rows, edu] + each.opening(opens.long()) for each, table in self._signs.items()}
+        embedded = network.tokens(token) + signs.get(network.additions.signposts, 0)
         width = rounded_up(self._context_length + furthest + 1)
         cursor = Cursor(rows, self._context_length + position, width, len(rows) == len(self._seen))
         for layer in self._layers:
             layer.cursor = cursor
         earlier = torch.arange(width - self._context_length, device=rows.device) <= position[:, None]
         mask = additive(torch.cat([self._seen[rows, edu], earlier], 1), network.dtype)
-        return network.transform(embedded[:, None], position[:, None], mask[:, None], self._cache)[:, 0]
+        states = network.transform(embedded[:, None], position[:, None], mask[:, None], self._cache)[:, 0]
+        return states + signs.get(network.additions.late_signposts, 0)
 
     def keep(self, texts: Tensor) -> None:
         """Go on with only these texts, which may repeat."""
         self._cache.batch_select_indices(texts)
         self._seen = self._seen[texts]
-        if self._signs is not None:
-            self._signs = self._signs[texts]
+        self._signs = {each: table[texts] for each, table in self._signs.items()}
 
     def copy(self, sources: list[int], targets: list[int]) -> None:
-        """Put some rows' texts in the place of others that have the same plan."""
-        for layer in self._layers:
-            layer.keys[targets], layer.values[targets] = layer.keys[sources], layer.values[sources]
+        """Put some rows' texts in the place of others that have the same plan. No source is overwritten."""
+        moves = [
+            (source, target) for source, target in zip(sources, targets, strict=True) if source != target
+        ]
+        for cache in (each for layer in self._layers for each in (layer.keys, layer.values)):
+            for source, target in moves:
+                cache[target] = cache[source]
 
 
 def texts_that_fit(network: Network, device: torch.device, slots: int) -> int:

@@ -16,20 +16,21 @@ class TokenRules:
 
     def __init__(self, vocabulary: Vocabulary, device: torch.device) -> None:
         self.words = vocabulary.tokenizer.decode_batch([[token] for token in range(len(vocabulary))])
-        self._end, self._full_stop = vocabulary.end, vocabulary.ids("end.")[-1]
+        self._end, self.full_stop = vocabulary.end, vocabulary.ids("end.")[-1]
         self._markers = torch.tensor(vocabulary.markers(), dtype=torch.long, device=device)
         opens = [word[:1].isupper() or word[:1].isdigit() for word in self.words]
         self._cannot_open = ~torch.tensor(opens, device=device)
-        self._stops = torch.tensor([has_stop(word) for word in self.words], device=device)
+        self._is_stop = torch.tensor([has_stop(word) for word in self.words], device=device)
+        (self.stops,) = self._is_stop.nonzero(as_tuple=True)
 
     def apply(self, logits: Tensor, previous: Tensor, may_end: Tensor) -> Tensor:
         """`previous` holds each text's last token, or `FREE`. `logits` is overwritten."""
         logits = logits[:, : len(self.words)].index_fill_(1, self._markers, -torch.inf)
         end = logits[:, self._end].masked_fill(~may_end, -torch.inf)
-        has_stopped = self._stops[previous]
+        has_stopped = self._is_stop[previous]
         # A model that would end in the middle of a sentence writes the full stop first.
-        stop = logits[:, self._full_stop]
-        logits[:, self._full_stop] = torch.where(has_stopped, stop, torch.logaddexp(stop, end))
+        stop = logits[:, self.full_stop]
+        logits[:, self.full_stop] = torch.where(has_stopped, stop, torch.logaddexp(stop, end))
         logits[:, self._end] = end.masked_fill(~has_stopped, -torch.inf)
         return logits.masked_fill_((previous == FREE)[:, None] & self._cannot_open, -torch.inf)
 

@@ -54,9 +54,11 @@ def within_length(drafts: Sequence[Draft], plans: Sequence[Plan], segment: Segme
     numbers = [number for number, plan in enumerate(plans) if plan.tree]
     if numbers:
         for number, edus in zip(numbers, segment([drafts[each].text for each in numbers]), strict=True):
-            plan = plans[number]
+            plan, (text, ended) = plans[number], drafts[number]
             if len(edus) > len(plan.tree) + 1:
-                text, prefix = closed(drafts[number].text[: edus[len(plan.tree)].end]), plan.prefix.strip()
+                text, ended = text[: edus[len(plan.tree)].end], True
+            if ended:  # The count that stopped the text can be higher than this one.
+                text, prefix = closed(text), plan.prefix.strip()
                 cut[number] = Draft(text if text.startswith(prefix) else prefix, True)
     return cut
 

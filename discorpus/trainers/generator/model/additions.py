@@ -91,6 +91,12 @@ class Signposts(nn.Module):
         table = roles.flatten(2).to(signs.dtype) @ signs.flatten(1, 2) + following
         return table * has_tree(slots)[:, None, None]
 
+    def at_slots(self, slots: Slots) -> Tensor:
+        """What each text token carries."""
+        rows = torch.arange(len(slots.kind), device=slots.kind.device)[:, None] * self._edus + slots.first
+        signs = functional.embedding(rows, self(slots).flatten(0, 1)) + self.opening(slots.opens)
+        return signs * (slots.kind == Kind.TEXT)[..., None]
+
 
 class BoundaryHead(nn.Module):
     """Whether a token starts a new EDU, from the state that predicted it.
@@ -126,6 +132,8 @@ class Additions(nn.Module):
         self.fine_labels = fine_table(1, parts, width)
         signposted = parts.tree and parts.attention and parts.signposts
         self.signposts = Signposts(parts, limits.edus, width) if signposted else None
+        is_late = signposted and parts.late_signposts
+        self.late_signposts = Signposts(parts, limits.edus, width) if is_late else None
         self.boundaries = BoundaryHead(width) if parts.tree else None
         kinds = [name for name in ("title", "claim") if getattr(parts, name)]
         self.headings = nn.ModuleDict(

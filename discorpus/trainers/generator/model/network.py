@@ -6,15 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from discorpus.trainers.generator.data.layout import Kind, Slots, rounded_up
+from discorpus.trainers.generator.data.layout import Kind, Slots
 from discorpus.trainers.generator.model.additions import Additions
 from discorpus.trainers.generator.model.attention import additive, has_tree, visible
+from discorpus.trainers.generator.model.output_layer import exact_logits, word_loss
 from discorpus.trainers.generator.settings import Limits, Parts
 from discorpus.trainers.harness.pretrained import cache_argument
 from discorpus.trainers.harness.sampling import NO_TARGET
-
-# A matrix product with GPT-2's 50,257 columns cannot use a GPU's fastest kernels.
-VOCABULARY_MULTIPLE = 64
 
 
 class Network(nn.Module):
@@ -47,7 +45,7 @@ class Network(nn.Module):
         fields = Slots(*slots.unbind(-1))
         states = self.read(fields, steps).flatten(0, 1).index_select(0, sources)
         real = targets != NO_TARGET
-        words = functional.cross_entropy(self._training_logits(states).float(), targets, reduction="sum")
+        words = word_loss(self.language_model.get_output_embeddings(), states, targets, self.training)
         boundaries = torch.zeros_like(words)
         if self.additions.boundaries:
             scores = self.additions.boundaries(states, self.tokens(targets.clamp(min=0)).detach())
@@ -65,7 +63,9 @@ class Network(nn.Module):
     def read(self, slots: Slots, steps: Tensor, cache: Any = None) -> Tensor:
         """The last layer's state at every slot."""
         mask = additive(visible(slots, slots, self.parts.attention), self.dtype)
-        return self.transform(self.embed(slots, steps), slots.position, mask, cache)
+        states = self.transform(self.embed(slots, steps), slots.position, mask, cache)
+        late = self.additions.late_signposts
+        return states + late.at_slots(slots) if late else states
 
     def transform(self, embedded: Tensor, position: Tensor, mask: Tensor, cache: Any = None) -> Tensor:
         caching = {"use_cache": cache is not None, self._cache_argument: cache}
@@ -77,9 +77,7 @@ class Network(nn.Module):
         ).last_hidden_state
 
     def logits(self, states: Tensor) -> Tensor:
-        """In full precision: GPT-2's lie near -100, where 16 bits cannot tell them apart."""
-        with torch.autocast(states.device.type, enabled=False):
-            return self.language_model.get_output_embeddings()(states.float())
+        return exact_logits(self.language_model.get_output_embeddings(), states)
 
     def embed(self, slots: Slots, steps: Tensor) -> Tensor:
         added, parts = self.additions, self.parts
@@ -103,24 +101,10 @@ class Network(nn.Module):
         if parts.tree and parts.positions:
             embedded = embedded + added.nodes.positions(steps) * (is_node | (kind == Kind.PHRASE))
         if added.signposts:
-            signs = added.signposts(slots).take_along_dim(slots.first[..., None], 1)
-            embedded = embedded + (signs + added.signposts.opening(slots.opens)) * is_text
+            embedded = embedded + added.signposts.at_slots(slots)
         if self.positions is not None:
             # The body adds its position table to every slot, so it is taken off where it does not belong.
             embedded = embedded - self.positions(slots.position) * ~(is_text | (kind == Kind.PHRASE))
             for name, heading in headings.items():
                 embedded = embedded + heading.placed(slots.position) * (kind == Kind[name.upper()])
         return embedded
-
-    def _training_logits(self, states: Tensor) -> Tensor:
-        """In 16 bits where that is fast. It takes a copy of the head, which a frozen model is spared."""
-        head = self.language_model.get_output_embeddings()
-        if not (torch.is_autocast_enabled(states.device.type) and head.weight.requires_grad):
-            return self.logits(states)
-        size = len(head.weight)
-        weight = head.weight.to(torch.get_autocast_dtype(states.device.type))
-        weight = functional.pad(weight, (0, 0, 0, rounded_up(size, VOCABULARY_MULTIPLE) - size))
-        # Centring keeps the probabilities, and brings the logits to where 16 bits are exact enough.
-        weight -= weight[:size].detach().mean(0)
-        logits = functional.linear(states, weight)[:, :size]
-        return logits if head.bias is None else logits + head.bias

@@ -10,12 +10,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from discorpus.schemas.errors import check_format
 from discorpus.schemas.relations import FINE_LABELS, agrees
 from discorpus.schemas.tree import NUCLEARITIES, Discourse, Node
+from discorpus.trainers.generator.plans.breaks import count_breaks
 from discorpus.trainers.generator.plans.plan import NULL
+from discorpus.trainers.generator.plans.sentences import starts_sentence
 from discorpus.trainers.harness.runs import read_json, write_json
 
 FORMAT_VERSION = 1
@@ -28,6 +30,13 @@ _WORD = r"[^\W\d_]+(?:['’]\w+)?(?=[ ,]|$)"
 _FIRST_WORDS = re.compile(rf"({_WORD})(?: {_WORD})?")
 
 
+class Cue(NamedTuple):
+    """The openings that would signal the node with this split."""
+
+    split: int
+    weights: dict[str, float]
+
+
 @dataclass
 class ConnectiveTable:
     """Besides the PDTB's connectives it finds other cues, such as the "I think" of an Attribution."""
@@ -36,9 +45,11 @@ class ConnectiveTable:
     """For a key such as `Condition:SN left`, how well each opening signals it. Case is kept."""
     labels: dict[str, int] = field(default_factory=dict)
     """How often each fine label occurs with each nuclearity, by keys such as `causal-result:NS`."""
+    breaks: dict[str, float] = field(default_factory=dict)
+    """A full stop is a signal too. These are from `count_breaks`."""
 
     @classmethod
-    def count(cls, posts: Iterable[Discourse]) -> Self:
+    def count(cls, posts: Sequence[Discourse]) -> Self:
         uses: Counter[str] = Counter()
         signals: dict[str, Counter[str]] = defaultdict(Counter)
         posts_with: Counter[tuple[str, str]] = Counter()
@@ -50,7 +61,7 @@ class ConnectiveTable:
             signalled = dict.fromkeys(  # Nested nodes can start at one EDU, which counts once.
                 (f"{name}:{node.nuclearity} {side}", edu)
                 for node in post.tree
-                for edu, side in _places(node)
+                for edu, side in _places(node, starts_sentence(post, node.split + 1))
                 for name in filter(None, (node.relation, node.label))
             )
             for key, edu in signalled:
@@ -60,18 +71,24 @@ class ConnectiveTable:
             if count < LEAST_POSTS:  # One writer's habit, or a name.
                 del signals[key][words]
         weights = {key: _weights(counts, uses) for key, counts in sorted(signals.items())}
-        return cls({key: each for key, each in weights.items() if each}, dict(labels))
+        return cls({key: each for key, each in weights.items() if each}, dict(labels), count_breaks(posts))
 
-    def for_edu(self, tree: Sequence[Node], edu: int) -> dict[str, float]:
-        """The openings that would signal a node of the plan. A fine label's own come before its class's."""
-        found: dict[str, float] = {}
+    def cues(self, tree: Sequence[Node], edu: int, breaks: Sequence[bool | None]) -> list[Cue]:
+        """What can signal the plan's nodes at the start of an EDU, in text order: "but", "if", "I think".
+
+        `breaks` says which EDUs end a sentence. A fine label's own openings come before its class's.
+        """
+        cues = []
         for node in tree:
+            weights: dict[str, float] = {}
             for nuclearity in NUCLEARITIES if node.nuclearity == NULL else (node.nuclearity,):
-                for place, side in _places(node._replace(nuclearity=nuclearity)):
+                for place, side in _places(node._replace(nuclearity=nuclearity), bool(breaks[node.split])):
                     if place == edu:
                         keys = (f"{name}:{nuclearity} {side}" for name in (node.label, node.relation))
-                        found |= next((self.weights[key] for key in keys if key in self.weights), {})
-        return found
+                        weights |= next((self.weights[key] for key in keys if key in self.weights), {})
+            if weights:
+                cues.append(Cue(node.split, weights))
+        return cues
 
     def place_of(self, connective: str, tree: Sequence[Node]) -> int:
         """The EDU whose relation the connective signals best or, failing that, the tree's second half."""
@@ -79,7 +96,10 @@ class ConnectiveTable:
         forms = " ".join(words), *words[:1]
         weights = {
             edu: sum(
-                weight for opening, weight in self.for_edu(tree, edu).items() if opening.lower() in forms
+                weight
+                for cue in self.cues(tree, edu, [False] * len(tree))
+                for opening, weight in cue.weights.items()
+                if opening.lower() in forms
             )
             for edu in (tree[0].split + 1, *range(len(tree) + 1))
         }
@@ -92,7 +112,8 @@ class ConnectiveTable:
             key: shipped.weights.get(key, {}) | self.weights.get(key, {})
             for key in shipped.weights | self.weights
         }
-        return replace(self, weights=weights, labels=shipped.labels | self.labels)
+        labels, breaks = shipped.labels | self.labels, shipped.breaks | self.breaks
+        return replace(self, weights=weights, labels=labels, breaks=breaks)
 
     def with_labels(
         self, tree: Sequence[Node], labels: Iterable[str], chance: random.Random
@@ -116,14 +137,14 @@ class ConnectiveTable:
         if not (file := folder / CONNECTIVES_FILE).exists():
             return cls()
         check_format(file, stored := read_json(file), FORMAT_VERSION)
-        return cls(stored["weights"], stored["labels"])
+        return cls(stored["weights"], stored["labels"], stored["breaks"])
 
 
-def _places(node: Node) -> Iterator[tuple[int, str]]:
+def _places(node: Node, is_break: bool) -> Iterator[tuple[int, str]]:
     """The EDUs whose first words can signal the node: "X because Y" on the right, "If X, Y" on the left."""
     yield node.split + 1, "right"
     if node.nuclearity == "SN":
-        yield node.first, "left"
+        yield node.first, "left sentence" if is_break else "left"
 
 
 def _openings(post: Discourse) -> list[list[str]]:

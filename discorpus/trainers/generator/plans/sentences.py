@@ -2,13 +2,22 @@
 
 import re
 
+from discorpus.schemas.tree import Discourse
+
 _STOP = re.compile(r"""[.!?…]["'”’)\]]*\s*$""")
 _BEFORE_A_SENTENCE = re.compile(r"""^[^\w"'“‘(\[$£€#@]+""")
-_AFTER_A_CLAUSE = " \n\t,;:-–—(/"
+AFTER_A_CLAUSE = " \n\t,;:-–—(/"
 
 
 def has_stop(text: str) -> bool:
     return bool(_STOP.search(text[-12:]))
+
+
+def starts_sentence(discourse: Discourse, edu: int) -> bool:
+    if edu == 0:
+        return True
+    before = discourse.text[discourse.edus[edu - 1].start : discourse.edus[edu].start]
+    return has_stop(before) or before.endswith("\n")
 
 
 def opened(text: str) -> str:
@@ -18,7 +27,7 @@ def opened(text: str) -> str:
 
 def closed(text: str) -> str:
     """With a full stop in place of a comma or the like, unless it has a stop."""
-    bare = text.rstrip(_AFTER_A_CLAUSE) or text
+    bare = text.rstrip(AFTER_A_CLAUSE) or text
     return bare if has_stop(bare) else f"{bare}."
 
 
