@@ -32,7 +32,13 @@ _YOUR_POST = r"(?:your|this) \[?(?:comment|post|submission|thread)(?:\]\([^)]{0,
 _TEMPLATES = [
     (
         "a bot",
-        r"(?:^|[.!,(\[*_|]) ?(?:i am|i['’]m|this is) (?:just |only )?a bot ?(?:$|[.,!)\]*_|]|and this)",
+        r"(?:^|[.!,(\[*_|]) ?(?:i am|i['’]m) (?:just |only )?a bot ?(?:$|[.,!)\]*_|]|and this)",
+    ),
+    # People say this of each other, so it must be small print, or go on as bots do.
+    (
+        "this is a bot",
+        r"[(\[*_|] ?this is a bot ?[.,!)\]*_|]"
+        r"|this is a bot\b.{0,80}?(?:b[el]+ep|automatic|contact|feedback)",
     ),
     ("by a bot", r"this (?:\w+ )?was (?:posted|generated|created|performed) (?:automatically )?by a bot"),
     ("performed automatically", r"this action was performed automatically"),
@@ -42,15 +48,18 @@ _TEMPLATES = [
     ("awarded", r"\Aconfirmed\W+1 (?:delta|point) awarded"),
     (
         "removed",
-        rf"\A[^\"“]{{0,160}}?(?<!if )(?<!why )(?<!when ){_YOUR_POST}(?: in /?r/\w+)? "
-        r"(?:has been|was|is being) (?:automatically |temporarily )?\W{0,2}removed\b",
+        rf"\A[^\"“]{{0,160}}?(?<!if )(?<!why )(?<!when )(?<!think )(?<!guess )(?<!like ){_YOUR_POST}"
+        r"(?: in /?r/\w+)? (?:has been|is being"
+        r"|was(?=[^?]{0,300}?(?:rule|reason|violat|guideline|mod|automat)))"
+        r" (?:automatically |temporarily )?\W{0,2}removed\b",
     ),
+    ("removed", r"\Ayour (?:comment|post|submission) was removed\b(?!.*\?)"),
     ("removed", r"\A\W*(?:this has been )?removed(?: for| under| per|[:,]) (?:violating )?(?:comment )?rule"),
     ("a mod", r"\A(?:hi|hello)\b.{0,30}\s+i['’]m a mod(?:erator)? (?:in|of|at) /?r/"),
 ]
 _COMPILED = [(phrase, re.compile(pattern, re.MULTILINE)) for phrase, pattern in _TEMPLATES]
 _PHRASES = {phrase for phrase, _ in _TEMPLATES}
-_QUOTATION = re.compile(r"^ {0,3}(?:>|&gt;).*", re.MULTILINE)
+_QUOTATION = re.compile(r"^ {0,3}(?:>|&gt;).*|(?<!\S)[\"“][^\"“”\n]{0,300}+[\"”](?!\))", re.MULTILINE)
 
 
 def is_bot(author: str | None, markdown: str) -> bool:
@@ -64,7 +73,7 @@ def is_bot(author: str | None, markdown: str) -> bool:
     if not any(map(text.__contains__, _PHRASES)):
         return False
     # People quote a bot when they answer it.
-    return any(phrase in text and pattern.search(_QUOTATION.sub("", text)) for phrase, pattern in _COMPILED)
+    return any(phrase in text and pattern.search(_QUOTATION.sub("…", text)) for phrase, pattern in _COMPILED)
 
 
 def has_bot_like_name(author: str | None) -> bool:

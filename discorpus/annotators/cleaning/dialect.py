@@ -32,6 +32,7 @@ _RULES: list[tuple[str, str, str | Callable[[re.Match[str]], str]]] = [
     # Carets that mean something (10^6, x^n, ^_^), then superscripts
     ("^", r"\\\^|\^(?:(?<=\w\^)(?=\(?-?\d|[b-hj-z]\b)|(?<!\^\^)[_.-]*+\^(?![\w(^\[]))", _protect_carets),
     ("^(", rf"\^\(({_BRACKETED})\)", r"^\1"),
+    ("^", r"(?<=[a-z][.!?])\^++(?=[A-Z])", " "),
     ("^", r"(?<=\w)(\**+)\^++(?!(?:st|nd|rd|th)\b)(?=\w)", r"\1 "),
     ("^", r"(?<!\^)\^++(?=\S)", ""),
     # Asterisks inside a word or a product (f**k, 2*3*4), two of which would pair up as emphasis

@@ -21,6 +21,12 @@ _SIGN_OF_CODE = re.compile(
 )
 _SENTENCE_START = re.compile(r"[^a-zA-Z]{0,12}+(?:[A-Z][a-z'’]++\b(?!:)|I\b|A [a-z])")
 _SENTENCE_END = re.compile(r"[a-z][.!?](?!\S)")
+_FENCED = re.compile(
+    r"^```[^`\n]*+\n(?P<backticked>(?:(?!```).*+\n?)*+)(?P<closed>```)?"
+    r"|^~~~\w*+\n(?P<between>(?:(?!~~~).*+\n)*+)~~~$"
+    r"|^ {0,3}~{3,}+(?P<caption>[^~\n]*+)~*+",
+    re.MULTILINE,
+)
 
 
 class Gap(Enum):
@@ -45,8 +51,18 @@ def render(markdown: str, keep_quotes: bool = False) -> list[str | Gap]:
     """The paragraphs, headings and list items, with a gap for each quotation, code block and table."""
     if _UNMARKED.fullmatch(markdown):
         return [line.rstrip() for line in markdown.split("\n") if line]
+    if "~~~" in markdown or "```" in markdown:
+        markdown = _FENCED.sub(_unfenced, markdown)
     flat = _flatten(to_commonmark(markdown), _LEFT_OUT_BUT_QUOTES if keep_quotes else _LEFT_OUT)
     return [_GAPS.get(block) or finish(block) for block in flat.split(_BLOCK_EDGE) if block]
+
+
+def _unfenced(block: re.Match[str]) -> str:
+    """Writers divide scenes with tildes, and a fence that is never closed would take the rest of the post."""
+    if block["caption"] is not None:
+        return f"\n{block['caption'].strip()}\n"
+    inside = block["between"] or block["backticked"] or ""
+    return f"\n{inside}\n" if not block["closed"] and _is_prose(inside) else block[0]
 
 
 def _flatten(commonmark: str, left_out: Mapping[str, Gap | None], keep_prose: bool = True) -> str:

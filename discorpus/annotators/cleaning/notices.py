@@ -15,14 +15,19 @@ _INSERTED = re.compile(
 # The rest is for lower-case text, without Markdown's marks and links' addresses.
 _LONGEST_NOTICE = 3000
 _SIGNS = ("delet", "remov", "overwrit", "edited", "redact", "unavail", "wiped", "scrubbed", "erased")
+# In the protest of 2023, thousands of accounts put this newspaper article in the place of all they wrote.
+_ARTICLE = "Reddit has long been a hot spot for conversation on the internet. About 57 million people"
 _MARKUP = re.compile(r"(?<=\])\([^()\s]{0,300}+\)|[\\*_^~`#]")
 _OTHERS_WORDS = re.compile(r"^ {0,3}>.*|[\"“][^\"“”\n]{0,300}+[\"”]", re.MULTILINE)
 _GONE = r"(?:deleted|removed|redacted|overwritten|wiped|scrubbed|erased)"
 _THING = r"(?:comment|post|content|submission|message|text)"
-_THIS_WAS = rf"(?:(?:this|(?:the\s)?original)\s)?{_THING}\s(?:(?:has\sbeen|was|is)\s)?(?:\w+ly\s|mass\s)?"
+_THIS_WAS = (
+    rf"(?:(?:(?:the\s(?:original\s)?(?:content|text)\sof\s)?this|(?:the\s)?original)\s)?{_THING}\s"
+    r"(?:(?:has\sbeen|was|is)\s)?(?:\w+ly\s|mass\s|self-)?"
+)
 _PLACEHOLDER = re.compile(
     rf"""\[\s?(?:{_THIS_WAS})?(?:{_GONE}|unavailable)
-        (?:\s(?:by|in|to|due|for|on|at|because)\s(?:[^\[\]]|\[[^\[\]]*+\]){{0,400}}+)?\.?\s?\]\.?
+        (?:(?:\s(?:by|in|to|due|for|on|at|because)|[.:,])\s(?:[^\[\]]|\[[^\[\]]*+\]){{0,400}}+)?\.?\s?\]\.?
     | \[?deleted\]?[\s\d.>]{{0,40}}+\[?what\sis\sthis\?\]?
     | (?:sorry,\s)?{_THIS_WAS}{_GONE}\sby\s
         (?:(?:the\s|a\s)?(?:user|author|moderators?)(?:\sof\sr/\w+)?|reddit(?:['’]s\s[\w ]{{1,30}})?
@@ -32,6 +37,9 @@ _PLACEHOLDER = re.compile(
 _TOOL_SIGNATURE = re.compile(
     r"overwritten by (?:an|this) \[?open source script|mass (?:deleted and anonymized|edited) with"
     r"|this (?:content|comment) has been overwritten|deleting in protest of reddit"
+    rf"|this {_THING} (?:was|has been) (?:{_GONE}|edited|archived) (?:with|using|via|by) "
+    r"(?:an automated script|\[?(?:power ?delete ?suite|shreddit|redact\b|ereddicator))"
+    r"|this user has (?:edited|deleted) all (?:of )?their (?:comments|posts|content) in protest"
 )
 # It opens by saying that this very text is gone, and soon names a protest or a tool.
 _OVERWRITE = re.compile(
@@ -55,7 +63,7 @@ def without_notices(markdown: str) -> str:
 
 def is_removed(markdown: str) -> bool:
     """Whether the raw text is what deletion, removal or an overwriting tool left behind."""
-    if markdown in ("[deleted]", "[removed]"):
+    if markdown in ("[deleted]", "[removed]") or markdown.startswith(_ARTICLE):
         return True
     if len(markdown) > _LONGEST_NOTICE or not any(map(markdown.lower().__contains__, _SIGNS)):
         return False

@@ -7,12 +7,12 @@ _DASHES = str.maketrans("‐‑‒–—−", "------")
 _SIGN_OF_NUMBER = re.compile(
     r"[0-9](?:(?:[ .()/‐-—−-]{0,3}+\d){6}|\d{0,2}+(?:\.\d{1,3}+){3}|[\da-fA-F]{0,3}+:[\da-fA-F]{0,4}+:)"
 )
-_START, _END = r"(?=[+(0-9])(?<![\w$€£¥#+/-])(?<!\d[.,])", r"(?![\w%]|[.,/-]\d)"
+_START, _END = r"(?=[+(0-9])(?<![\w$€£¥#+/-])(?<!\d[.,])", r"(?:x\d{1,5})?(?![\w%]|[.,/-]\d)"
 _SEPARATOR = r"(?:\s?[/-]\s?|[\s.])"
 _NUMBER = re.compile(
     rf"""{_START}(?:
         (?P<card>\d{{4}}(?:(?:[\s-]\d{{4}}){{3}}|[\s-]\d{{6}}[\s-]\d{{4,5}})|[2-6]\d{{12,18}})
-      | (?P<ssn>\d{{3}}-\d\d-\d{{4}})
+      | (?P<ssn>\d{{3}}-\d\d-\d{{4}}|(?<!\d\s)\d{{3}}\s\d\d\s(?!19|20|\d\d00)\d{{4}}(?!\s\d))
       | (?P<ip>\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?P<port>:\d{{2,5}}|/\d\d?)?)
       | (?P<phone>
             (?:\+?1[\s.-]?)?\(\d{{3}}\){_SEPARATOR}?\d{{3}}{_SEPARATOR}?\d{{4}}   # North America
@@ -44,6 +44,7 @@ _SSN_CUE = re.compile(r"\b(?:ssn|ss ?#|social(?: security)?(?: number| no| ?#| i
 _IP_CUE = re.compile(r"\b(?:ip(?:v4|s)?|address|server|dns|ping|host|router|gateway|ssh|proxy|connect\w*)\b")
 _SERIAL_CUE = re.compile(
     r"(?:\b(?:v|ver|versions?|build|patch|release|firmware|drivers?|kernel|(?:updat|upgrad)\w+(?: to)?"
+    r"|chrom(?:e|ium)|firefox|edge|windows|android|ios|case(?: no)?"
     r"|(?:sub)?sections?|sec|clause|chapter|paragraph|para|article|rule|table|figure|isbn|part|ec)|§)"
     r"(?: is| number)?[.: ]{0,3}$"
 )

@@ -4,7 +4,12 @@ import re
 
 URL = "[url]"
 
-_PATH = r"""(?:[^\s<>()\[\]"“”]|\([^\s<>()]*+\))++"""
+# A dash or an ellipsis joins an address to the sentence's next word.
+_PATH = r"""(?:[^\s<>()\[\]"“”—….]|\.(?!\.\.[a-zA-Z][a-z']*+[,.!?]?(?!\S))|\([^\s<>()]*+\))++"""
+# These put an account's name before their own, so that a profile's address has no path.
+_SITE = re.compile(
+    r"\.(?:(?:tumblr|wordpress|blogspot|substack|bandcamp)\.com|carrd\.co|bsky\.social|github\.io)"
+)
 _HOST = r"(?:[a-z0-9-]++\.){1,4}"
 # Each alternative can start only once in a run of its own characters, which keeps the time linear.
 _ADDRESS = re.compile(
@@ -15,7 +20,8 @@ _ADDRESS = re.compile(
       | (?:youtu\.be|redd\.it|(?:t|m|wa|fb|line|paypal|cash|telegram|signal|about)\.me|linktr\.ee|goo\.gl
           |t\.co|vsco\.co|threema\.id|beacons\.ai|zoom\.us|forms\.gle|signal\.group|matrix\.to)\\?/
       | {_HOST}(?:be|it|me|us|co|to|in|is|ai|link)/(?=[a-z-]*+[\d/_@?=])
-    ){_PATH}""",
+    ){_PATH}
+    | (?<![\w.@/-])[a-z0-9-]++(?:{_SITE.pattern})(?![\w-])""",
     re.IGNORECASE | re.VERBOSE,
 )
 _SIGN_OF_ADDRESS = re.compile(r"\.[a-zA-Z]{2,6}\\?/|://")
@@ -33,7 +39,7 @@ _AWAITS_OBJECT = re.compile(r"\b(?:at|to|on|from|of|via|is|see|visit|and|or|like
 
 def replace_urls(line: str, previous: str = "") -> str:
     """Treat the addresses in a line. `previous` is the line above, whose sentence it may complete."""
-    if "www." not in line and not ("/" in line and _SIGN_OF_ADDRESS.search(line)):
+    if "www." not in line and not ("/" in line and _SIGN_OF_ADDRESS.search(line)) and not _SITE.search(line):
         return line
     line, found = _ADDRESS.subn(_gap, line)
     if not found:

@@ -144,3 +144,24 @@ def test_recent_posts():
         "p10": "If the flat is still free, ring [phone] or write to [email]. "
         "I am [user] elsewhere, and we chat at [url] because it is quicker.",
     }
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("Yeah. This is a bot, so report it and move on.", None),
+        ('It said "I am a bot, and this action was performed automatically" to me.', None),
+        ("I think your comment was removed because you linked a shop.", None),
+        ("Weird, this post was removed from the front page.", None),
+        ("Here is the link.\n\n*This is a bot.*", "bot"),
+        ("Your post was removed.", "bot"),
+        ("Sorry, but this post was removed under rule 2.", "bot"),
+        ("I have left. This comment was edited using Power Delete Suite.", "removed"),
+        ("The content of this post was permanently removed. Redact was used to delete it.", "removed"),
+        ("[Original comment removed. I no longer wish to be here.]", "removed"),
+        ("[This post has been self-removed]", "removed"),
+        ("You can wipe a history using Power Delete Suite, and I edited mine with it.", None),
+    ],
+)
+def test_people_who_speak_of_bots_and_removals_are_told_from_notices(text, reason):
+    assert judge(text, Cleaning()).reason == reason

@@ -89,3 +89,9 @@ def test_the_words_before_settle_a_doubtful_contact(text, expected):
 )
 def test_what_only_resembles_a_contact_stays(text):
     assert clean(text) == text
+
+
+def test_extensions_spaced_numbers_and_browsers():
+    assert clean("Try 555-867-5309x12, or give 078 05 1120.") == "Try [phone], or give [ssn]."
+    for text in ("Chrome 120.0.60.71 broke it.", "It went 100 25 2019 and 120 45 1234 56."):
+        assert clean(text) == text

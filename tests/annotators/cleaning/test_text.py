@@ -132,3 +132,26 @@ def test_nesting_as_deep_as_the_limit_allows(opening):
 @given(st.lists(st.sampled_from([*"Ab1 .,;:!?'\"’“()$%/-", "\n", "\n\n", "1. "]), max_size=30).map("".join))
 def test_text_without_markup_is_cleaned_as_the_markdown_parser_would(rest):
     assert clean(f"A{rest}\n\n***") == clean(f"A{rest}")
+
+
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        ("We met.\n\n~~~~~~~~\n\nThen x = 1; we left.", "We met.\n\nThen x = 1; we left."),
+        ("We met.\n~~~\nThen we left.\n~~~\nIt was late.", "We met.\n\nThen we left.\n\nIt was late."),
+        ("We met.\n\n~~~ time passes ~~~~\n\nWe left.", "We met.\n\ntime passes\n\nWe left."),
+        ("We met.\n\n```\nThen we left.\n\nIt was late.", "We met.\n\nThen we left.\n\nIt was late."),
+        ("Try it.\n\n~~~\nx = f(1)\n~~~\n\nIt works.", "Try it.\n\nIt works."),
+        ("Try it.\n\n```\nThe file is missing.\n~~~\n```\n\nIt fails.", "Try it.\n\nIt fails."),
+        ("Try it.\n\n```python\nx = f(1)", "Try it."),
+    ],
+)
+def test_a_divider_or_an_open_fence_takes_no_prose(markdown, expected):
+    assert clean(markdown) == expected
+
+
+def test_an_address_ends_where_the_sentence_goes_on():
+    assert clean("See https://a.org/b—it is good.") == "See [url]—it is good."
+    assert clean("He sent https://a.org/b...and left.") == "He sent [url]...and left."
+    assert clean("See https://a.org/v1...v2/files now.") == "See [url] now."
+    assert clean("I am jane.bsky.social there, not on tumblr.com.") == "I am [url] there, not on tumblr.com."
