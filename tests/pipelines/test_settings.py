@@ -24,4 +24,5 @@ def test_going_on_from_a_run_keeps_its_shape_unless_told(tmp_path):
     shape = '{"format_version": 1, "parts": {"title": false, "claim": true}, "limits": {"edus": 9}}'
     (tmp_path / "generator.json").write_text(shape)
     settings = GeneratorSettings().given({"model": str(tmp_path), "claim": False, "max_tokens": 50})
-    assert (settings.parts, settings.limits) == (Parts(title=False), Limits(edus=9, text_tokens=50))
+    format_1 = Parts(title=False, fine_labels=False, heading_tables=True, late_signposts=False)
+    assert (settings.parts, settings.limits) == (format_1, Limits(edus=9, text_tokens=50))

@@ -141,7 +141,7 @@ def test_ablations_turn_parts_off_one_after_another(home, result):
     last = Run.load(series.runs["- relations"])
     for trained in last, Run.load(home / "base" / "runs" / last.settings["model"]):
         off = {name for name, is_on in trained.settings["parts"].items() if not is_on}
-        assert off - {"claim"} == {"attention", "relations"}
+        assert off - {"claim", "heading_tables"} == {"attention", "relations"}
     assert "- relations" in series.evaluation.report.read_text()
 
 
@@ -175,8 +175,8 @@ def test_runs_side_by_side_share_plans_that_none_has_seen(home, result, leaked, 
         assert sorted(each.plan.title for each in system.outputs) == ["CMV: Garden 20", "CMV: Garden 22"]
         assert system.settings["left_out"]["posts"] == 1
         assert system.metrics["perplexity"] == {"not_computed": "it was skipped"}
-    (caution,) = evaluation.to_dict()["cautions"]
-    assert caution.startswith("Length was forced")
+    forced, guided = evaluation.to_dict()["cautions"]
+    assert forced.startswith("Length was forced") and guided.startswith("The parser that chose")
 
 
 def test_a_run_is_swept_over_sizes_and_its_texts_can_be_forgotten(home, result):
