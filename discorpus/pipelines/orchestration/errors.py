@@ -89,18 +89,23 @@ def discreet(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
 
     @functools.wraps(function)
     def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-        is_last, token = not _is_awaited.get(), _is_awaited.set(True)
-        try:
-            return withholding(functools.partial(function, *arguments, **options), _Unstored)
-        except Withheld as withheld:
-            if is_last and (error := withheld.error) and str(error) != str(withheld):
-                is_ours = isinstance(error, DiscorpusError)
-                sys.stderr.writelines([f"Error: {error}\n"] if is_ours else traceback.format_exception(error))
-            raise
-        finally:
-            _is_awaited.reset(token)
+        # Dask is sent this closure with all that it names, so the work is in a function of the module.
+        return _run_flow(functools.partial(function, *arguments, **options))
 
     return run
+
+
+def _run_flow(body: Callable[[], Result]) -> Result:
+    is_last, token = not _is_awaited.get(), _is_awaited.set(True)
+    try:
+        return withholding(body, _Unstored)
+    except Withheld as withheld:
+        if is_last and (error := withheld.error) and str(error) != str(withheld):
+            is_ours = isinstance(error, DiscorpusError)
+            sys.stderr.writelines([f"Error: {error}\n"] if is_ours else traceback.format_exception(error))
+        raise
+    finally:
+        _is_awaited.reset(token)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from itertools import islice
 from queue import Empty, SimpleQueue
@@ -22,6 +23,8 @@ Arguments = ParamSpec("Arguments")
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+_step_body: ContextVar[Callable[[], Any]] = ContextVar("step_body")
+
 
 def _worker_died(task: Any, run: Any, state: Any) -> bool:
     failure = state.result(raise_on_failure=False)
@@ -34,8 +37,13 @@ def _run_job(job: Callable[[], Any], memory: int) -> Any:
     return withholding(partial(pool.run, job, memory) if pool else job)
 
 
-# Our own files say what is done, by contents, so Prefect caches and stores nothing. The function keeps a name
-# of its own, by which Dask can send it; under a decorator it would be pickled with its globals.
+def _run_step() -> Any:
+    return withholding(_step_body.get())
+
+
+# Our own files say what is done, by contents, so Prefect caches and stores nothing. Each function keeps a
+# name of its own, by which Dask can send it; under a decorator it would be pickled with its globals.
+run_step = task(cache_policy=NO_CACHE, persist_result=False)(_run_step)
 run_job = task(cache_policy=NO_CACHE, persist_result=False, retries=2, retry_condition_fn=_worker_died)(
     _run_job
 )
@@ -47,14 +55,17 @@ def flow(name: str) -> Callable[[Callable[Arguments, Result]], Flow[Arguments, R
 
 
 def step(name: str, function: Callable[..., Result], *arguments: Any) -> Result:
-    """Run a flow's step as a task. Its arguments stay in a closure, or Prefect would walk through them."""
+    """Run a flow's step as a task.
 
-    @task(name=name, cache_policy=NO_CACHE, persist_result=False)
-    def run() -> Any:
-        return withholding(partial(function, *arguments))
-
-    with revealing():
-        return run()
+    The task does not hold the arguments, since Prefect would walk through them, and send them to a cluster
+    with each of the step's jobs.
+    """
+    token = _step_body.set(partial(function, *arguments))
+    try:
+        with revealing():
+            return run_step.with_options(name=name)()
+    finally:
+        _step_body.reset(token)
 
 
 class Workers:

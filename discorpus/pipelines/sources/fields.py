@@ -163,7 +163,7 @@ def find_layout(columns: Iterable[str], options: ReadOptions) -> Layout:
     if text := mapped.get("text"):  # No other text is read, and its name tells whose it is.
         for each in (plain, comment, post):
             each.pop("text", None)
-        (comment if fold(text[0]).startswith(_COMMENT) else plain)["text"] = text
+        (comment if fold(text[0]).startswith("comment") else plain)["text"] = text
     passthrough = {name: find(name) for name in options.passthrough}
     is_joined = "text" in post and "text" in plain and not _is_of_post(plain["text"][0])
     is_joined |= "text" in post and "text" in plain and "id" in comment

@@ -74,7 +74,7 @@ def test_a_worker_is_killed_and_the_rows_are_those_of_one_machine(
     dump = write(tmp_path / "dump.jsonl", threads(150))
     calm = build(dump, tmp_path / "calm", workers=1, shard_rows=20)
     (tmp_path / "out/private").mkdir(parents=True)
-    for name in "salt", "lock":
+    for name in "salt", "discorpus-dataset":
         shutil.copy(tmp_path / "calm/private" / name, tmp_path / "out/private")
     before = set(client.nthreads())
     monkeypatch.setattr(cache, "annotate_texts", hanging_once(tmp_path / "hung", after_files=1))
@@ -128,7 +128,7 @@ def test_the_named_cluster_is_used_beside_a_programs_own_client(dask, tmp_path):
 def test_a_worker_that_cannot_see_the_dataset_says_so(tmp_path):
     plugin = cluster._Processes(tmp_path / "out/private/scratch/absent", reports=False)
     with pytest.raises(DiscorpusError, match=r"cannot see .*out\. Keep the dataset"):
-        plugin.run(print)
+        plugin.run(print, 0)
 
 
 def test_a_cluster_that_is_empty_lost_or_down_stops_the_build(tmp_path, monkeypatch):

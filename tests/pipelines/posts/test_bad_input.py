@@ -33,7 +33,7 @@ def test_malformed_lines_stop_the_run_only_past_ten_and_one_percent(build, tmp_p
             r"dump\.jsonl.*1 removed, 1 single_edu",
         ),
         ([post(1)], {"filters": {"subreddits": ["nowhere"]}}, r"dump\.jsonl.*1 filtered"),
-        ([post(1, fold="spare")], {"splits": {"column": "fold"}}, r"dump\.jsonl, record t3_p1.*'spare'"),
+        ([post(1, fold="spare")], {"splits": {"column": "fold"}}, r"dump\.jsonl, record t3_p1.*'fold'"),
         ([post(1, claim="x")], {"columns": {"keep": ["claims"]}}, "No source has a value in 'claims'"),
     ],
 )

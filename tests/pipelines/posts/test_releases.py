@@ -6,7 +6,7 @@ from tests.pipelines.posts.made_up import post
 def test_list_diff_verify_rollback_and_prune(build, cli, tmp_path):
     root = tmp_path / "out"
     first = build([post(1), post(2), post(3)]).corpus
-    build([post(1), post(2, score=50), post(4)], filters={"min_score": 1})
+    build([post(1), post(2, score=50), post(4)], filters={"min_score": 1}, allow_shrink=True)
 
     assert cli("releases", "list", root).stdout.splitlines()[-1].split()[::3][:2] == ["0002", "3"]
     difference = json.loads(cli("releases", "diff", root, "--json").stdout)
