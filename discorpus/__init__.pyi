@@ -12,6 +12,7 @@ from .pipelines.extensions import AnnotatorStep as AnnotatorStep
 from .pipelines.extensions import FilterStep as FilterStep
 from .pipelines.extensions import SourceStep as SourceStep
 from .pipelines.forgetting import forget as forget
+from .pipelines.mirrors.api import publish as publish
 from .pipelines.posts.api import build as build
 from .pipelines.posts.api import plan as plan
 from .pipelines.scheduling.serving import serve as serve

@@ -18,6 +18,7 @@ from discorpus.pipelines.posts.forgetting.outcome import Forgotten, foresee
 from discorpus.pipelines.posts.forgetting.search import Search
 from discorpus.pipelines.posts.forgetting.sweep import stored_salt, sweep
 from discorpus.pipelines.posts.forgetting.targets import author_target, post_target, subreddit_target
+from discorpus.pipelines.storage.mirrors import mirrors_of
 from discorpus.pipelines.storage.parquet import open_parquet
 from discorpus.pipelines.storage.runs import runs_on
 from discorpus.pipelines.storage.workspace import Workspace
@@ -63,6 +64,7 @@ def forget(
         outcome.unreached += [
             f"any examples from this corpus that were, or still are, in {each}" for each in lost
         ]
+        outcome.unreached += [line for each in (workspace, *derived) for line in _mirrors(each)]
         if is_examples:
             _forget_examples(workspace, after, outcome)
         else:
@@ -145,6 +147,12 @@ def _unreached(workspace: Workspace, search: Search, forgotten: ForgetList, salt
             "titles on crossposts and on comments whose post is not in the dataset, until the next build: "
             "an earlier version did not record whose they are"
         )
+
+
+def _mirrors(workspace: Workspace) -> Iterator[str]:
+    for place, kind in mirrors_of(workspace).items():
+        command = f"discorpus publish {workspace.root} --to {place}{' --standoff' * (kind == 'standoff')}"
+        yield f"the copy at {place}, until you run `{command}`"
 
 
 def _is_format_1(part: Path) -> bool:

@@ -1,11 +1,13 @@
 """The Prefect flows that follow a build. Each may be repeated: it finds its finished work and goes on."""
 
+import sys
 from typing import Any
 
 from discorpus.pipelines.kinds import KINDS, kind_of
-from discorpus.pipelines.orchestration.tasks import flow
+from discorpus.pipelines.orchestration.published import summarise
+from discorpus.pipelines.orchestration.tasks import flow, step
 from discorpus.pipelines.recipe import Recipe, load_recipe
-from discorpus.schemas.release.reader import open_release
+from discorpus.schemas.release.reader import Release, open_release
 from discorpus.trainers.harness.runs import Run
 
 
@@ -43,11 +45,24 @@ def run_ablations(recipe: Recipe, allow_shrink: bool = False) -> Any:
     return _run(recipe, allow_shrink, ablations=True)
 
 
+def refresh_dataset(recipe: Recipe, allow_shrink: bool = False) -> Release:
+    """Build, and publish if the recipe says where: also with no new release, as after a `forget`."""
+    release = kind_of(recipe).build(recipe, allow_shrink)
+    if recipe.publish:
+        from discorpus.pipelines.mirrors.api import publish
+
+        published = step("mirror", publish, None, None, recipe)
+        print(published, file=sys.stderr)
+        if published.sent or published.removed:
+            summarise("mirror", release, str(published))
+    return release
+
+
 def _run(recipe: Recipe, allow_shrink: bool, ablations: bool) -> Any:
     kind = kind_of(recipe)
     study = kind.study(recipe, ablations)
     return study(
-        kind.build(recipe, allow_shrink)
+        refresh_dataset(recipe, allow_shrink)
         if recipe.has_sources
         else open_release(kind.folder(recipe), kind.name)
     )

@@ -31,7 +31,8 @@ def attempt(url: Url, request: Callable[[], Result], pauses: Sequence[float] = B
             return request()
         except (DiscorpusError, MemoryError):
             raise
-        except Exception as error:  # each library has error classes of its own
+        except Exception as raised:  # each library has error classes of its own
+            error = (raised.__cause__ or raised) if type(raised) is RuntimeError else raised  # an upload's
             remedy, cause = _remedy(url, error), _cause(url, error)
             asked = getattr(getattr(error, "response", None), "headers", {}).get("Retry-After", "")
         if remedy or pause is None:
@@ -46,17 +47,19 @@ def _status(error: BaseException) -> int:
     return status if isinstance(status, int) else 0
 
 
-def _remedy(url: Url, error: Exception) -> str | None:
+def _remedy(url: Url, error: BaseException) -> str | None:
     """None for a failure that may pass."""
     status = _status(error)
     if status in (401, 403) or isinstance(error, PermissionError) or "Credential" in type(error).__name__:
         return _SIGN_IN.get(url.scheme, "Check its permissions.")
+    if status in (409, 412):
+        return "Something else changed it meanwhile. Run the command again."
     if isinstance(error, FileNotFoundError) or (400 <= status < 500 and status not in (408, 429)):
         return _SIGN_IN["hf"] if url.scheme == "hf" and status < 405 else "Check the address."
     return None
 
 
-def _cause(url: Url, error: Exception) -> str:
+def _cause(url: Url, error: BaseException) -> str:
     if status := _status(error):
         told = f"the server answered {status} {responses.get(status, '')}"
         if explanation := getattr(error, "server_message", None):

@@ -64,6 +64,11 @@ def is_url(text: object) -> bool:
     return isinstance(text, str) and re.match(rf"\s*{_SCHEME}", text) is not None
 
 
+def local_path(text: str) -> str:
+    """The path in a file:// URL. Anything else stays as it is."""
+    return unquote(text.removeprefix("file://")) if text.startswith("file://") else text
+
+
 def without_credentials(text: str) -> str:
     """Every URL in the text loses its user, its password and its query."""
     if is_url(text):

@@ -9,6 +9,7 @@ import discorpus.pipelines.orchestration  # noqa: F401  (switches Prefect's anal
 from prefect.states import Completed, State
 
 from discorpus.pipelines.downstream.api import require_training
+from discorpus.pipelines.downstream.flow import refresh_dataset
 from discorpus.pipelines.kinds import kind_of
 from discorpus.pipelines.orchestration.published import EVALUATED, PUBLISHED, TRAINED, emit, summarise
 from discorpus.pipelines.orchestration.tasks import flow
@@ -32,7 +33,7 @@ def refresh(recipe: str) -> None:
             emit(TRAINED, release, run=str(ledger.workspace.root / ledger.entry(release.name)["run"]))
         for release in ledger.awaiting_training():
             emit(PUBLISHED, release)
-    kind_of(settings).build(settings, allow_shrink=False)
+    refresh_dataset(settings)
 
 
 @flow("rebuild")

@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import cast
-from urllib.parse import unquote
 
-from discorpus.pipelines.remote.urls import Url, is_url
+from discorpus.pipelines.remote.urls import Url, is_url, local_path
 from discorpus.pipelines.sources.download import download_corpus
 from discorpus.pipelines.sources.fields import TEXT_NAMES
 from discorpus.pipelines.sources.formats.convokit import UTTERANCES, ConvoKitSource, is_corpus
@@ -74,9 +73,7 @@ def find_sources(specs: Iterable[str | Path], downloads: Path, exclude: Iterable
 
 
 def _expand(spec: str, downloads: Path, excluded: set[Path]) -> list[Source]:
-    if spec.startswith("file://"):
-        spec = unquote(spec.removeprefix("file://"))
-    elif is_url(spec):
+    if is_url(spec := local_path(spec)):
         return _expand_url(Url.parse(spec))
     path = Path(spec).expanduser()
     if path.is_file():
