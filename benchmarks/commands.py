@@ -60,6 +60,8 @@ export rsd: export corpus --format rsd --to rsd
 export svg: export corpus --format svg --to svg
 export jsonl: export corpus --format jsonl --to rows.jsonl
 export convokit: export corpus --format convokit --to convokit
+publish: publish corpus --to mirror
+publish, nothing new: publish corpus --to mirror
 export, a sample: export corpus --format rs3 --to trees --sample {trees}
 evaluate parser: evaluate parser trees
 teach: teach corpus/latest/test --teacher default --out lessons.parquet

@@ -17,7 +17,6 @@ from pydantic import (
 
 from discorpus.pipelines import sections
 from discorpus.pipelines.recipe_file import read_settings, split_prefix
-from discorpus.pipelines.remote.urls import is_url
 from discorpus.pipelines.sections import Names, Place, Positive, Section, Share, as_list, explain, table_of
 from discorpus.schemas.cleaning import Cleaning
 from discorpus.schemas.errors import DiscorpusError
@@ -228,12 +227,6 @@ class Recipe(Section):
         if re.match(r"\w\w+:/", str(out)):  # A Path has lost the second slash.
             raise ValueError("must be a folder on this machine. Send releases on with `discorpus publish`")
         return out
-
-    @model_validator(mode="after")
-    def _annotations_are_local(self) -> Self:
-        if self.connectives and any(map(is_url, self.sources)):
-            raise ValueError("sources: only posts can be read from a URL. Download these, and give the path")
-        return self
 
     @model_validator(mode="after")
     def _confidence_is_known(self) -> Self:

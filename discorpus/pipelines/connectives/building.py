@@ -15,6 +15,7 @@ from discorpus.pipelines.connectives.documents import DOCUMENTS
 from discorpus.pipelines.connectives.origin import is_made_from_corpus
 from discorpus.pipelines.orchestration.progress import progress_bar
 from discorpus.pipelines.recipe import Connectives, Recipe
+from discorpus.pipelines.remote.urls import Url, is_url
 from discorpus.pipelines.storage.publishing import describe_counts, is_current, publish
 from discorpus.pipelines.storage.shards import write_split
 from discorpus.pipelines.storage.sources import identify, refuse_to_shrink
@@ -70,6 +71,8 @@ class TreebankBuild:
 
 
 def find(recipe: Recipe) -> list[Article]:
+    for url in filter(is_url, recipe.sources):
+        raise DiscorpusError(f"{Url.parse(url)}: only dumps can be read from a URL. Download this first.")
     return find_articles([Path(source).expanduser() for source in recipe.sources])
 
 

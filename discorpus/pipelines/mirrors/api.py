@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from discorpus.pipelines.kinds import KINDS, kind_of
+from discorpus.pipelines.kinds import KINDS
 from discorpus.pipelines.mirrors import refusals
 from discorpus.pipelines.mirrors.destinations import Bucket, Change, Destination, Folder
 from discorpus.pipelines.mirrors.inventory import SHARD, Inventory
@@ -70,7 +70,7 @@ def publish(
     recipe = load_recipe(config, publish={key: value for key, value in given.items() if value is not None})
     if not (settings := recipe.publish) or not (folder or recipe.out):
         raise DiscorpusError("Say what to publish. Give the dataset's folder, or a recipe that sets out.")
-    with _opened(Path(folder or kind_of(recipe).folder(recipe)).expanduser()) as (
+    with _opened(Path(folder or recipe.folder()).expanduser()) as (
         release,
         workspace,
         scratch,

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from urllib.parse import unquote
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
+from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.errors import RepositoryNotFoundError
 
 from discorpus.pipelines.mirrors.destinations import Change, Destination
@@ -42,7 +42,7 @@ class HubDataset(Destination):
         if self._head is None:
             self._create()
         send = change.send | {INVENTORY_FILE: change.inventory_file(change.after)}
-        operations = [
+        operations: list[CommitOperation] = [
             *(CommitOperationAdd(self._prefix + name, file) for name, file in send.items()),
             *(CommitOperationDelete(self._prefix + name) for name in change.remove),
         ]
