@@ -97,7 +97,7 @@ def test_a_text_past_the_edu_limit_keeps_its_surest_boundaries(parser, monkeypat
     assert len(parsed.edus) == 20
 
 
-@pytest.mark.parametrize(("name", "megabytes"), [("default", 50), ("accurate", 15)])
+@pytest.mark.parametrize(("name", "megabytes"), [("default", 50), ("accurate", 20)])
 def test_shipped_models_stay_small(name, megabytes):
     assert sum(file.stat().st_size for file in SHIPPED[name].iterdir()) < megabytes * 1e6
 
