@@ -1,6 +1,6 @@
-"""`discorpus build` (trees and keyphrases) beside spaCy + pytextrank (keyphrases alone).
+"""`discorpus build` (trees, connectives and keyphrases) beside spaCy + pytextrank (keyphrases alone).
 
-    python benchmarks/build.py POSTS [--tagger spacy] [--rounds 2]
+    python benchmarks/build.py POSTS [--parser fast] [--tagger spacy] [--rounds 2]
 
 Needs Linux, two idle cores and the dev extra. A build with N workers, Prefect's server included, is pinned
 to N cores. Start-up is the time of a build of the sample, and is subtracted. The peer gets the texts that
@@ -59,10 +59,11 @@ def words(texts):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("source")
+    parser.add_argument("--parser", default="default")
     parser.add_argument("--tagger", default="default")
     parser.add_argument("--rounds", type=int, default=1)
     arguments = parser.parse_args()
-    options = ["--tagger", arguments.tagger]
+    options = ["--parser", arguments.parser, "--tagger", arguments.tagger]
     nlp = SpacyTagger().nlp
     nlp.add_pipe("textrank")
     speeds = {}
