@@ -12,6 +12,8 @@ from discorpus.schemas.tree import LABELS
 
 FORMAT_VERSION = 2
 
+MODELS = Path(__file__).parent / "models"
+
 CONFIG_FILE = "parser.json"
 TOKENIZER_FILE = "tokenizer.json"
 LEMMAS_FILE = "lemmas.json"
@@ -54,6 +56,8 @@ class ParserConfig:
     """Above 0, the folder holds only an adapter over `base`."""
     attention_heads: int | None = None
     """How many each layer has kept, if the encoder was narrowed."""
+    word_table_in: str | None = None
+    """The file under `MODELS` in which the encoder's graph finds its word table, as external data."""
     has_tagger: bool = False
     calibration: list[float] = field(default_factory=list)
     """Logistic weights from a node's evidence to its confidence; empty until fitted."""

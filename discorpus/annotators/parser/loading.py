@@ -13,6 +13,7 @@ from discorpus.annotators.parser.config import (
     HEAD_FILES,
     LEMMAS_FILE,
     MODEL_FILES,
+    MODELS,
     SCORES_FILE,
     TOKENIZER_FILE,
     ParserConfig,
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 # Raise this with any change to the code that alters a parse, so that cached annotations are made again.
 PARSER_VERSION = 4
 
-SHIPPED = {name: Path(__file__).parent / "models" / name for name in ("default", "accurate")}
+SHIPPED = {name: MODELS / name for name in ("default", "accurate")}
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,8 @@ class Checkpoint:
     def load(cls, model: Model) -> Self:
         tokenizer = Tokenizer.from_file(str(model.folder / TOKENIZER_FILE))
         heads = {name: file.read_bytes() for name in HEADS if (file := model.folder / name).exists()}
-        return cls(model.config, tokenizer, load_network(model.folder, model.config), model.lemmas(), heads)
+        network = load_network(model.folder, model.config)
+        return cls(replace(model.config, word_table_in=None), tokenizer, network, model.lemmas(), heads)
 
     @classmethod
     def from_encoder(cls, settings: ParserSettings) -> Self:

@@ -13,7 +13,8 @@ import pyarrow as pa
 from transformers import set_seed
 
 from discorpus.annotators.hardware import best_device
-from discorpus.annotators.parser.config import CONFIG_FILE, HEADS, MODEL_FILES, SCORES_FILE
+from discorpus.annotators.parser.backends.weights import whole_encoder_graph
+from discorpus.annotators.parser.config import CONFIG_FILE, GRAPH_FILES, HEADS, MODEL_FILES, SCORES_FILE
 from discorpus.annotators.parser.encoding import TextEncoder
 from discorpus.annotators.parser.loading import SHIPPED, Model, find_model, load_parser
 from discorpus.schemas.errors import DiscorpusError
@@ -191,7 +192,10 @@ def _copy_without_heads(model: Model, folder: Path) -> dict[str, Any]:
                 shutil.copyfile(model.folder / name, folder / name)
         if model.is_quantised:  # The graph of format 1 does not give the states of nodes.
             export_splits(Checkpoint.load(model).network.eval(), folder)
-        model.config.write(folder)
+        if model.config.word_table_in:  # The copy must outlive this version's shipped files.
+            graph = whole_encoder_graph(model.folder, model.config)
+            (folder / GRAPH_FILES["pieces"]).write_bytes(graph.SerializeToString())
+        replace(model.config, word_table_in=None).write(folder)
     return {}
 
 

@@ -3,6 +3,7 @@ import random
 import shutil
 
 import numpy as np
+import onnx
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -203,18 +204,47 @@ def with_gum_labels(toy):
     return Discourse(toy.text, toy.edus, [node._replace(label=label(node)) for node in toy.tree])
 
 
-def test_heads_are_learnt_only_from_a_treebank_that_has_their_answers(tmp_path, trained):
+def in_format_1(parser, folder):
+    shutil.copytree(parser, folder)
+    config = json.loads((folder / "parser.json").read_text()) | {"format_version": 1}
+    del config["attention_heads"], config["word_table_in"]
+    (folder / "parser.json").write_text(json.dumps(config))
+    splits = onnx.load(folder / "splits.onnx")
+    del splits.graph.node[-1].input[-1]  # It gave no states of nodes.
+    splits.graph.output[0].type.tensor_type.ClearField("shape")
+    onnx.save(splits, folder / "splits.onnx")
+    return folder
+
+
+def test_an_old_parser_still_parses_and_can_be_given_heads(tmp_path, trained):
+    old = in_format_1(trained[0], tmp_path / "old")
+    assert full_score(old) == 100
     text = "cats ran because we left. dogs ate because they slept."
-    (before,) = load_parser(find_model(str(trained[0]))).parse([text])
+    (before,) = load_parser(find_model(str(old))).parse([text])
     assert (before.connectives, {node.label for node in before.tree}) == ([], {None})
 
-    settings = ParserSettings(model=str(trained[0]), heads_only=True)
+    settings = ParserSettings(model=str(old), heads_only=True)
     train_parser([write_toy_gum(tmp_path / "gum")], tmp_path / "out", settings)
     assert (tmp_path / "out/pieces.onnx").read_bytes() == (trained[0] / "pieces.onnx").read_bytes()
     (after,) = load_parser(find_model(str(tmp_path / "out"))).parse([text])
     assert [node.label for node in after.tree] == ["joint-list", "causal-result", "causal-cause"]
     assert after.connectives[0][:7] == (9, 16, "Contingency.Cause.Reason", 0, 8, 17, 25)
     assert len(after.connectives) == 2
+
+
+def test_heads_run_on_torch_and_survive_quantising(tmp_path, trained):
+    gum, unquantised = write_toy_gum(tmp_path / "gum"), str(trained[1].folder)
+    train_parser(gum, tmp_path / "torch", model=unquantised, heads_only=True, export=False)
+    quantise_parser(tmp_path / "torch", tmp_path / "int8")
+    for name in "torch", "int8":
+        parser = load_parser(find_model(str(tmp_path / name)))
+        (parsed,) = parser.parse(["cats ran because we left. dogs ate but they slept."])
+        assert isinstance(parser.backend, TorchBackend) == (name == "torch")
+        assert parsed.tree[1].label == "causal-result"
+        assert [each.sense for each in parsed.connectives] == [
+            "Contingency.Cause.Reason",
+            "Comparison.Contrast",
+        ]
 
 
 def test_a_narrowed_parser_is_smaller_and_parses_as_its_teacher_does(tmp_path, trained, treebank):

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from discorpus.annotators.parser.config import GRAPH_FILES, ParserConfig
+from discorpus.annotators.parser.config import GRAPH_FILES, MODELS, ParserConfig
 from discorpus.annotators.parser.connectives import Graph
 from discorpus.annotators.parser.decoding import SplitScorer
 from discorpus.annotators.parser.encoding import Encoding, TextEncoder
@@ -15,10 +15,13 @@ from discorpus.annotators.parser.inputs import edu_layout, window_inputs
 from discorpus.annotators.parser.parser import Reading
 
 
-def load_graph(path: Path, threads: int = 1) -> Graph:
+def load_graph(path: Path, threads: int = 1, word_table_in: str | None = None) -> Graph:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # It would keep a plan for every input length.
+    if word_table_in:
+        shared = (MODELS / word_table_in).read_bytes()
+        options.add_external_initializers_from_files_in_memory([word_table_in], [shared], [len(shared)])
     session = onnxruntime.InferenceSession(
         path,
         options,
@@ -38,9 +41,9 @@ class OnnxBackend:
     batch_characters = 40_000
 
     def __init__(self, folder: Path, config: ParserConfig, encoder: TextEncoder, threads: int) -> None:
-        self._pieces, self._edus, self._splits = (
-            load_graph(folder / name, threads) for name in GRAPH_FILES.values()
-        )
+        self._pieces = load_graph(folder / GRAPH_FILES["pieces"], threads, config.word_table_in)
+        self._edus = load_graph(folder / GRAPH_FILES["edus"], threads)
+        self._splits = load_graph(folder / GRAPH_FILES["splits"], threads)
         self._config = config
         self._encoder = encoder
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
@@ -12,7 +13,7 @@ from transformers.utils import logging
 
 from discorpus.annotators.hub import loading
 from discorpus.annotators.parser.backends.network import Network
-from discorpus.annotators.parser.config import GRAPH_FILES, WEIGHTS_FILE, ParserConfig
+from discorpus.annotators.parser.config import GRAPH_FILES, MODELS, WEIGHTS_FILE, ParserConfig
 from discorpus.schemas.errors import DiscorpusError
 
 TRANSPOSED = ".T"
@@ -58,8 +59,9 @@ def keep_units(units: nn.Module, output: nn.Linear, kept: Tensor) -> None:
 
 def load_network(folder: Path, config: ParserConfig) -> Network:
     network = new_network(config, pretrained=config.lora_rank > 0)
-    graph = folder / GRAPH_FILES["pieces"]
-    weights = (_dequantised_weights(graph) if graph.exists() else {}) | load_file(folder / WEIGHTS_FILE)
+    weights = load_file(folder / WEIGHTS_FILE)
+    if (folder / GRAPH_FILES["pieces"]).exists():
+        weights = _dequantised_weights(whole_encoder_graph(folder, config)) | weights
     needed = {name for name, weight in network.named_parameters() if weight.requires_grad}
     if missing := needed - weights.keys():
         raise DiscorpusError(f"The parser in {folder} lacks {len(missing)} weights, such as {min(missing)}.")
@@ -67,11 +69,21 @@ def load_network(folder: Path, config: ParserConfig) -> Network:
     return network
 
 
-def _dequantised_weights(graph: Path) -> dict[str, Tensor]:
-    import onnx
+def whole_encoder_graph(folder: Path, config: ParserConfig) -> onnx.ModelProto:
+    """With its word table inside, even if the file shares another parser's."""
+    model = onnx.load(folder / GRAPH_FILES["pieces"], load_external_data=False)
+    for tensor in model.graph.initializer:
+        if tensor.external_data and config.word_table_in:
+            place = onnx.external_data_helper.ExternalDataInfo(tensor)
+            tensor.raw_data = (MODELS / config.word_table_in).read_bytes()[place.offset :][: place.length]
+            tensor.ClearField("external_data")
+            tensor.ClearField("data_location")
+    return model
 
+
+def _dequantised_weights(model: onnx.ModelProto) -> dict[str, Tensor]:
     arrays: dict[str, Any] = {
-        tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in onnx.load(graph).graph.initializer
+        tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in model.graph.initializer
     }
     weights = {}
     for name, array in arrays.items():
