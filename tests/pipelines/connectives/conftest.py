@@ -16,7 +16,7 @@ def corpus(tmp_path_factory):
     for number in range(180):
         sense, connective = list(RULE.items())[number % 3]
         first, second = f"{chance.choice(NOUNS)} fell", f"{chance.choice(NOUNS)} rose"
-        text = f"{HEADER}{first} , {connective or ''} {second} .\n"
+        text = f"{HEADER}{first} , {connective or ''} {second} .\n\nThis is article {number} .\n"
         write_article(root, f"wsj_{number:04}", text, [pipe(text, first, second, connective, sense)])
     return root
 
