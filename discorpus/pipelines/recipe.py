@@ -3,6 +3,8 @@
 # ruff: noqa: RUF012  (sections are pydantic models, which copy their defaults)
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -11,16 +13,19 @@ from pydantic import (
     BeforeValidator,
     Field,
     ValidationError,
+    ValidationInfo,
+    field_serializer,
     field_validator,
     model_validator,
 )
 
 from discorpus.pipelines import sections
+from discorpus.pipelines.lists import as_items, to_id, to_keyword
 from discorpus.pipelines.recipe_file import read_settings, split_prefix
 from discorpus.pipelines.sections import Names, Place, Positive, Section, Share, as_list, explain, table_of
 from discorpus.schemas.cleaning import Cleaning
 from discorpus.schemas.errors import DiscorpusError
-from discorpus.schemas.fingerprint import checksum
+from discorpus.schemas.fingerprint import checksum, fingerprint
 from discorpus.schemas.reddit import FIELDS, fold, is_personal, subreddit_name
 from discorpus.trainers.connectives.settings import MASKED_MODELS, PAPER_BASELINES, ConnectiveSettings
 
@@ -35,12 +40,20 @@ _FOR_TREEBANKS = {
     "encoding",
     "skip_misaligned",
 }
+_SPELLINGS: dict[str, Callable[[str], str]] = {
+    **dict.fromkeys(("subreddits", "exclude_subreddits"), subreddit_name),
+    **dict.fromkeys(("keywords", "exclude_keywords"), to_keyword),
+    **dict.fromkeys(("authors", "exclude_authors", "flairs", "kinds"), str.lower),
+    "ids": to_id,
+}
+_MOST_SHOWN = 200
 _CONSTANT_TYPES = {str: "string", int: "int", float: "float", bool: "bool"}
 
 
 def _as_moment(value: object) -> object:
     if isinstance(value, str):
-        value = datetime.fromisoformat(value)
+        with suppress(ValueError):
+            value = datetime.fromisoformat(value)
     if not isinstance(value, date):
         raise ValueError("should be a date, such as 2018-10-31")
     moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
@@ -48,6 +61,8 @@ def _as_moment(value: object) -> object:
 
 
 Moment = Annotated[datetime, BeforeValidator(_as_moment)]
+_ITEMS = BeforeValidator(lambda value, info: as_items(value, info.field_name))
+Items = Annotated[list[str], _ITEMS]
 
 
 class Columns(Section):
@@ -83,8 +98,16 @@ class Columns(Section):
 
 
 class Filters(Section):
-    subreddits: Names = []
-    exclude_subreddits: Names = []
+    subreddits: Items = []
+    exclude_subreddits: Items = []
+    keywords: Items = []
+    exclude_keywords: Items = []
+    keywords_in: Literal["record", "thread"] = "record"
+    kinds: Annotated[list[Literal["post", "top_level", "reply"]], _ITEMS] = []
+    flairs: Items = []
+    authors: Items = Field(default=[], repr=False)
+    exclude_authors: Items = Field(default=[], repr=False)
+    ids: Items = []
     since: Moment | None = None
     before: Moment | None = None
     min_score: int | None = None
@@ -94,10 +117,23 @@ class Filters(Section):
     exclude_nsfw: bool = False
     min_confidence: Share | None = None
 
-    @field_validator("subreddits", "exclude_subreddits")
+    @field_validator(*_SPELLINGS)
     @classmethod
-    def _one_spelling(cls, names: list[str]) -> list[str]:
-        return sorted({subreddit_name(name) for name in names})
+    def _one_spelling(cls, items: list[str], info: ValidationInfo) -> list[str]:
+        return sorted(set(map(_SPELLINGS[str(info.field_name)], items)))
+
+    # JSON is what manifests and Prefect get, and neither may learn an account's name.
+    @field_serializer("authors", "exclude_authors", "ids", when_used="json")
+    def _only_counted(self, items: list[str]) -> dict[str, int] | list[str]:
+        return {"count": len(items)} if items else []
+
+    @field_serializer("subreddits", "exclude_subreddits", when_used="json")
+    def _without_profiles(self, names: list[str]) -> list[str]:
+        return ["u_[user]" if name.startswith("u_") else name for name in names]
+
+    @field_serializer("keywords", "exclude_keywords", when_used="json")
+    def _shortened(self, items: list[str]) -> dict[str, object] | list[str]:
+        return {"count": len(items), "fingerprint": fingerprint(items)} if len(items) > _MOST_SHOWN else items
 
     @model_validator(mode="after")
     def _ranges_are_not_empty(self) -> Self:
@@ -106,6 +142,25 @@ class Filters(Section):
         if self.min_words and self.max_words and self.min_words > self.max_words:
             raise ValueError("min_words must not be above max_words")
         return self
+
+
+class Sample(Section):
+    share: float | None = None
+    """Of the threads."""
+    per_subreddit: Positive | None = None
+    per_month: Positive | None = None
+    """The most rows to publish from each."""
+    seed: int = 0
+
+    @field_validator("share")
+    @classmethod
+    def _is_share(cls, share: float | None) -> float | None:
+        if share is not None and not 0 < share <= 1:
+            raise ValueError(
+                "should be above 0 and at most 1, such as 0.01. For a number of rows, set per_subreddit or "
+                "per_month under [sample] in a recipe"
+            )
+        return share
 
 
 class Splits(Section):
@@ -206,6 +261,8 @@ class Recipe(Section):
     columns: Columns = Columns()
     cleaning: Cleaning = Cleaning()
     filters: Filters = Filters()
+    sample: Sample = Sample()
+    parent_text: bool = False
     splits: Splits = Splits()
     duplicates: Duplicates = Duplicates()
     extensions: list[Extension] = []
@@ -258,7 +315,16 @@ class Recipe(Section):
 
     def data_settings(self) -> dict[str, Any]:
         """What decides a corpus's rows beyond its sources and models, which are known by their contents."""
-        tables = {"shard_rows", "columns", "cleaning", "filters", "splits", "duplicates"}
+        tables = {
+            "shard_rows",
+            "columns",
+            "cleaning",
+            "filters",
+            "sample",
+            "parent_text",
+            "splits",
+            "duplicates",
+        }
         task = {"task": self.task.model_dump(exclude={"tokenizer"})} if self.task else {}
         settings = self.model_dump(mode="json", include=tables) | task
         settings["columns"]["constants"] = list(self.columns.constants.values())  # Paths are not published.

@@ -5,6 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from discorpus.pipelines.lists import list_file
 from discorpus.pipelines.remote.urls import is_url
 from discorpus.pipelines.sections import as_list
 from discorpus.schemas.errors import DiscorpusError
@@ -41,6 +42,8 @@ def read_settings(path: Path) -> dict[str, Any]:
             name if CORPUS_NAME.fullmatch(str(name)) and not is_beside(name) else anchored(name)
             for name in sources
         ]
+    if isinstance(table := settings.get("filters"), dict):
+        table |= {key: Path(anchored(str(file))) for key in table if (file := list_file(table[key]))}
     if "out" in settings:
         settings["out"] = anchored(settings["out"])
     for name, keys in _MODEL_KEYS.items():

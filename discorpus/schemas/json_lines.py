@@ -24,6 +24,7 @@ _DECODER = json.JSONDecoder(strict=False)
 _SEPARATORS = re.compile(r"[\s,:]*")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _CHUNK_BYTES = 2**18
+_REMEDY = "Write one JSON object a line"
 
 
 def json_lines(stream: IO[bytes], file: object, exactly: bool = False) -> Iterator[tuple[int, Any]]:
@@ -36,16 +37,19 @@ def json_lines(stream: IO[bytes], file: object, exactly: bool = False) -> Iterat
                 raise DiscorpusError(f"{file}, line {number}: {error}. Write one object a line.") from None
 
 
-def numbered_lines(
-    stream: IO[bytes], file: object, remedy: str = "Write one JSON object a line"
-) -> Iterator[tuple[int, bytes]]:
+def numbered_lines(stream: IO[bytes], file: object, remedy: str = _REMEDY) -> Iterator[tuple[int, bytes]]:
     """Lines, from 1. An endless one is refused before it fills the memory."""
     for number, line in enumerate(iter(partial(stream.readline, MAX_RECORD_BYTES), b""), 1):
         if len(line) > MAX_RECORD_VALUES:
-            refuse_zeros(line, f"{file}, line {number}")
-            if len(line) == MAX_RECORD_BYTES or sum(map(line.count, b",[{")) > MAX_RECORD_VALUES:
-                raise DiscorpusError(f"{file}, line {number}: {TOO_LARGE}. {remedy}.")
+            refuse_large(line, f"{file}, line {number}", remedy)
         yield number, line
+
+
+def refuse_large(line: bytes, place: str, remedy: str = _REMEDY) -> None:
+    """Only a line of more than MAX_RECORD_VALUES bytes can be too large."""
+    refuse_zeros(line, place)
+    if len(line) >= MAX_RECORD_BYTES or sum(map(line.count, b",[{")) > MAX_RECORD_VALUES:
+        raise DiscorpusError(f"{place}: {TOO_LARGE}. {remedy}.")
 
 
 def refuse_zeros(line: bytes, place: str) -> None:

@@ -40,6 +40,12 @@ class Post(Annotation):
     """A salted hash of the name."""
     created_utc: datetime | None = None
     score: int | None = None
+    flair: str | None = None
+    """The label on the thread's post."""
+    depth: int | None = None
+    """0 for a post, 1 for a comment on it, and so on. None if the sources lack a comment above it."""
+    parent_text: str | None = None
+    """The cleaned text of what a comment answers, if the recipe asked for it."""
     omitted: list[Omission] = field(default_factory=list)
     """Where cleaning took something out of the text."""
     extra: dict[str, Any] = field(default_factory=dict)

@@ -53,7 +53,7 @@ def _recipe(sources: Sources, out: Any, config: Any, settings: dict[str, Any]) -
     given = {key: value for key, value in settings.items() if value is not None}
     recipe = load_recipe(config, sources=sources or None, out=out, connectives=given)
     recipe.folder()
-    for table in ("columns", "filters", "splits", "duplicates"):
+    for table in ("columns", "filters", "sample", "splits", "duplicates"):
         if getattr(recipe, table) != getattr(Recipe(), table):
             raise DiscorpusError(
                 f"The recipe's [{table}] applies only to posts, as they are built. Remove it; this "

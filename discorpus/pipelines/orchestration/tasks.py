@@ -78,11 +78,13 @@ class Workers:
         function: Callable[[Job], Result],
         jobs: Iterable[Job],
         memory: Callable[[Job], int] = lambda job: 0,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> Iterator[tuple[Job, Result]]:
         """Run a task for each job, and yield the results as they come. Jobs are drawn as they are needed.
 
         A job may run twice. `function` must be importable, and its module should not import Prefect.
         `memory` gives the bytes that a job adds to its worker. A machine runs only as many as fit in it.
+        `meanwhile` is called several times a second.
         """
         step = run_job.with_options(name=name)
         finished: SimpleQueue[tuple[Job, Any]] = SimpleQueue()
@@ -95,6 +97,7 @@ class Workers:
             if not running:
                 return
             self.check()
+            meanwhile()
             # Under the signal handler that Polars installs, Ctrl-C does not end a wait that has no time-out.
             try:
                 job, done = finished.get(timeout=0.2)

@@ -17,6 +17,7 @@ import polars as pl
 import pyarrow as pa
 
 from discorpus.pipelines.posts import keys
+from discorpus.pipelines.posts.forgetting.search import PARENTS_FOLDER
 from discorpus.pipelines.posts.records.store import FORMER_AUTHORS, VERSIONS_METADATA
 from discorpus.pipelines.storage.parquet import open_parquet, read_parquet, read_rows, write_parquet
 from discorpus.pipelines.storage.workspace import Workspace
@@ -80,6 +81,15 @@ class History:
         marks = pl.concat([pl.DataFrame(schema=MARKS), *_marks(retired)]).unique()
         if len(marks):
             write_parquet(self.folder / "marks" / f"{uuid.uuid4().hex}.parquet", marks.to_arrow())
+
+    def keep_parents(self, retired: set[Path], has_parent_text: bool) -> None:
+        """So that `forget --author` still finds their texts where replies carry them."""
+        folder = self.workspace.private / PARENTS_FOLDER
+        for part in retired if folder.exists() else ():
+            table = read_parquet(part, ["id", "author", "subreddit", "_text_key"])
+            write_parquet(folder / part.name, table.filter(table["_text_key"].is_valid()))
+        if has_parent_text:  # From this release on, there may be such replies.
+            folder.mkdir(parents=True, exist_ok=True)
 
     def _jobs(self, release: Release) -> Iterator["NoteJob"]:
         manifest = release.manifest

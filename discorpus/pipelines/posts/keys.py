@@ -26,6 +26,15 @@ def keys(texts: Iterable[str | None]) -> pa.Array:
     return pa.array([key(text) if text else None for text in texts], pa.uint64())
 
 
+def draws(numbers: np.ndarray, seed: str) -> np.ndarray:
+    """For each, a fraction that is as good as random, and always the same."""
+    # SplitMix64's finaliser. Polars' own hashes change between its versions.
+    mixed = numbers ^ np.uint64(key(seed))
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
+    return (mixed >> np.uint64(11)) / 2**53
+
+
 def author_hash(name: str, salt: bytes) -> str:
     """Reddit's account names are the same in any case."""
     return blake2b(name.lower().encode(errors="surrogatepass"), digest_size=8, key=salt).hexdigest()

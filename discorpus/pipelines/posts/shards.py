@@ -17,6 +17,7 @@ from discorpus.pipelines.orchestration.progress import progress_bar
 from discorpus.pipelines.storage.grouping import Frames, Grouper, Pieces, Spill, load
 from discorpus.pipelines.storage.parquet import read_rows
 from discorpus.pipelines.storage.shards import is_intact, link_shard, shard_path, write_shard
+from discorpus.schemas.release.columns import recipe_columns
 from discorpus.schemas.release.manifest import SPLITS, Shard
 from discorpus.schemas.release.reader import Release
 
@@ -64,7 +65,15 @@ def plan_shards(
 
 
 def _inputs(rows: pl.DataFrame, settings: str) -> str:
-    contents = rows.select("row_key", "thread_key", "title_key").fill_null(0).to_numpy().tobytes()
+    deciding = (
+        "row_key",
+        "thread_key",
+        "title_key",
+        "flair_key",
+        "parent_key",
+        pl.col("depth").cast(pl.UInt64) + 1,
+    )
+    contents = rows.select(deciding).fill_null(0).to_numpy().tobytes()
     return hashlib.sha256(settings.encode() + contents).hexdigest()[:16]
 
 
@@ -99,6 +108,8 @@ class ColumnStore(NamedTuple):
     address: str
     files: list[Path]
     columns: list[str]
+    stored: list[str] | None = None
+    """Their names in the files, if those differ."""
 
 
 def stage_shards(
@@ -131,19 +142,26 @@ def stage_shards(
         yield from _numbered(rows, len(jobs) - 1)
 
     wanted = grouper.store(assign())
+    ours = set(schema.names) - set(recipe_columns(schema))
     stores = [
         ColumnStore("title_at", parts, ["title"]),
         ColumnStore("thread_at", parts, ["thread_id"]),
+        *([ColumnStore("flair_at", parts, ["flair"], ["_flair"])] if "flair" in ours else []),
+        *([ColumnStore("parent_at", parts, ["parent_text"], ["text"])] if "parent_text" in ours else []),
         *annotations,
     ]
-    own = [name for name in schema.names if not any(name in store.columns for store in stores)]
-    for address, files, columns in (ColumnStore("at", parts, own), *stores):
+    planned_columns = ["depth"] if "depth" in ours else []
+    taken = {*planned_columns, *(name for store in stores for name in store.columns)}
+    own = [name for name in schema.names if name not in taken]
+    for address, files, columns, stored in (ColumnStore("at", parts, own), *stores):
+        added = ["position", *(planned_columns if address == "at" else ())]
         spill = Spill(grouper.scratch, compress=True)
         for number, frame in grouper.by_file(
-            (each.select(address, "job", "position") for each in wanted), address
+            (each.select(address, "job", *added) for each in wanted), address
         ):
-            table = read_rows(files[number], frame["offset"].to_numpy(), columns)
-            spill.add(table.append_column("position", frame["position"].to_arrow()), frame["job"].to_numpy())
+            table = read_rows(files[number], frame["offset"].to_numpy(), stored or columns)
+            values = [*table.columns, *frame.select(added).to_arrow().columns]
+            spill.add(pa.table(values, [*columns, *added]), frame["job"].to_numpy())
         for number, pieces in spill.finish().items():
             jobs[number].columns.append(pieces)
 
@@ -156,4 +174,4 @@ def stage_shards(
 
 def _numbered(rows: list[pl.DataFrame], job: int) -> Iterator[pl.DataFrame]:
     if rows:
-        yield pl.concat(rows).select("at", "^.*_at$", job=job, position=pl.int_range(pl.len()))
+        yield pl.concat(rows).select("at", "^.*_at$", "depth", job=job, position=pl.int_range(pl.len()))

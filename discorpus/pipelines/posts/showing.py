@@ -1,6 +1,6 @@
 """What `--dry-run --show` prints: random records as their sources have them, and as a build leaves them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
 from typing import Any
 
@@ -12,10 +12,10 @@ from discorpus.pipelines.orchestration.memory import reading_memory
 from discorpus.pipelines.orchestration.tasks import Workers
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.records.collection import Records
-from discorpus.pipelines.posts.records.store import RecordStore
+from discorpus.pipelines.posts.records.reading import ReadJob, stored_records
+from discorpus.pipelines.posts.records.store import Reading, RecordStore
 from discorpus.pipelines.posts.result import ShownRecord
 from discorpus.pipelines.posts.selection.funnel import Funnel, Sample
-from discorpus.pipelines.sources import ReadOptions, Record, Source
 from discorpus.pipelines.storage.grouping import FILE_ROWS, Frames
 from discorpus.pipelines.storage.parquet import read_parquet
 from discorpus.schemas.post import Omission
@@ -26,8 +26,7 @@ _START_OF_TOO_LONG = 1000  # characters
 @dataclass(frozen=True)
 class _RawJob:
     number: int
-    source: Source
-    options: ReadOptions
+    passes: list[ReadJob]
     positions: frozenset[int]
 
 
@@ -51,11 +50,11 @@ def draw(
     rows = _cleaned_rows(list(reasons), records, store)
     places = _places(list(rows), records)
     jobs = [
-        _RawJob(number, each.source, store.options, positions)
-        for number, each in enumerate(records.sources)
+        _RawJob(number, _passes(number, records, store), positions)
+        for number in range(len(records.sources))
         if (positions := frozenset(position for source, position in places.values() if source == number))
     ]
-    read = workers.map("read", _raw_texts, jobs, lambda job: reading_memory(job.source.files))
+    read = workers.map("read", _raw_texts, jobs, lambda job: reading_memory(job.passes[0].source.files))
     raw = {(job.number, position): text for job, texts in read for position, text in texts.items()}
     return [
         ShownRecord(
@@ -92,9 +91,15 @@ def _places(addresses: list[int], records: Records) -> dict[int, tuple[int, int]
     return {at: (starts[at // FILE_ROWS][0], starts[at // FILE_ROWS][1] + at % FILE_ROWS) for at in addresses}
 
 
+def _passes(number: int, records: Records, store: RecordStore) -> list[ReadJob]:
+    each, second = records.sources[number], records.second_passes.get(number)
+    first = ReadJob(each.source, "", each.stamps, each.scope, store)
+    return [first, replace(first, wanted=second.wanted)] if second else [first]
+
+
 def _raw_texts(job: _RawJob) -> dict[int, str]:
     """Raw texts are not stored, so a worker reads the source again, as far as the last one wanted."""
-    texts = (item.text for item in job.source.read(job.options) if isinstance(item, Record))
+    texts = (record.text for each in job.passes for record in stored_records(each, Reading(), []))
     return {
         position: replace_invalid(text[:_START_OF_TOO_LONG] + "…" if is_too_long(text) else text)
         for position, text in enumerate(islice(texts, max(job.positions) + 1))

@@ -1,11 +1,12 @@
 """The steps of one build, in order. Each keeps what it finishes, so a second run resumes for free."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-import pyarrow as pa
 
 from discorpus.annotators.annotator import Annotator
 from discorpus.pipelines.extensions.declared import Extensions
@@ -24,12 +25,14 @@ from discorpus.pipelines.posts.records.collection import (
     read_sources,
     record_store,
 )
+from discorpus.pipelines.posts.records.fetching import fetch_needed
 from discorpus.pipelines.posts.records.ids import remember_scopes
 from discorpus.pipelines.posts.records.store import VERSIONS, RecordStore
 from discorpus.pipelines.posts.report import DOCUMENTS
 from discorpus.pipelines.posts.result import BuildPlan
 from discorpus.pipelines.posts.selection.candidates import Selector
 from discorpus.pipelines.posts.selection.funnel import Funnel
+from discorpus.pipelines.posts.selection.quotas import Quotas
 from discorpus.pipelines.posts.shards import ColumnStore, plan_shards, stage_shards
 from discorpus.pipelines.posts.showing import draw
 from discorpus.pipelines.recipe import Recipe
@@ -40,12 +43,13 @@ from discorpus.pipelines.storage.sources import refuse_to_shrink
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
-from discorpus.schemas.release.columns import ANNOTATION_COLUMNS, POST_COLUMNS, extra_columns
+from discorpus.schemas.release.columns import ANNOTATION_COLUMNS, release_columns
 from discorpus.schemas.release.manifest import FORMAT_VERSION, Counts, Manifest
 from discorpus.schemas.release.reader import Release
 
 # Raise "selection" whenever the same records can give other rows.
-_VERSIONS = VERSIONS | {"selection": 2}
+_VERSIONS = VERSIONS | {"selection": 3}
+_IS_ONE_EDU = pl.col("edu_count") < 2
 
 
 @dataclass(frozen=True)
@@ -150,18 +154,20 @@ def collect(
 def read(build: CorpusBuild) -> Records:
     """Cut the sources that are new into parts."""
     from_format_1 = (previous := build.previous) is not None and previous.manifest.format_version == 1
-    records = read_sources(
-        build.sources, build.store, build.workers, build.workspace.scratch(), from_format_1
-    )
-    for column in build.store.extras:
-        if records.count and not any(column in reading.filled for reading in records.readings):
-            raise DiscorpusError(f"No source has a value in '{column}'. Check the recipe's columns.keep.")
-    return records
+    return read_sources(build.sources, build.store, build.workers, build.workspace.scratch(), from_format_1)
 
 
 def clean(build: CorpusBuild, records: Records) -> Records:
-    """Clean and judge the new parts. Copies of a forgotten post in them go from earlier releases too."""
+    """Clean and judge the new parts, and then what they turn out to need of the records that were ruled out.
+
+    Copies of a forgotten post in them go from earlier releases too.
+    """
     clean_records(records, build.store, build.workers)
+    records = fetch_needed(records, build.store, build.recipe.parent_text, build.workspace, build.workers)
+    clean_records(records, build.store, build.workers)
+    for column in build.store.extras:
+        if records.count and not any(column in reading.filled for reading in records.readings):
+            raise DiscorpusError(f"No source has a value in '{column}'. Check the recipe's columns.keep.")
     if not build.is_dry_run:
         forget_new_finds(build.workspace, records.parts)
     return records
@@ -170,7 +176,9 @@ def clean(build: CorpusBuild, records: Records) -> Records:
 def select(build: CorpusBuild, records: Records, show: int = 0) -> Chosen:
     """Choose the distinct, usable texts, and give each its split."""
     funnel = Funnel(records.dropped, build.extensions.filters, show)
-    grouper = Grouper(build.workspace.scratch(), records.count)
+    grouper = Grouper(
+        build.workspace.scratch(), records.count + (records.relatives.count if records.relatives else 0)
+    )
     if not records.count:
         raise _nothing_left(records, funnel)
     history, retired = History(build.workspace), build.store.parts() - set(records.parts)
@@ -182,23 +190,32 @@ def select(build: CorpusBuild, records: Records, show: int = 0) -> Chosen:
 
 
 def annotate(build: CorpusBuild, chosen: Chosen) -> Annotated:
-    """Parse the texts that the cache lacks, and drop those whose trees are not wanted."""
+    """Parse the texts that the cache lacks, and drop those whose trees are not wanted.
+
+    A quota is filled in rounds, since it takes a tree to tell whether a row will be published.
+    """
     records, funnel, grouper = chosen.records, chosen.funnel, chosen.grouper
-    backlog = Backlog(chosen.rows, records.parts, build.cache, grouper)
-    backlog.annotate(build.workers, build.recipe.shard_rows)
+    quotas, annotated = Quotas(build.recipe.sample, build.previous), 0
+    for number in itertools.count():
+        drawn = quotas.draw(chosen.rows, _judged(build, chosen), grouper, number)
+        backlog = Backlog(drawn, records.parts, build.cache, grouper)
+        backlog.annotate(build.workers, build.recipe.shard_rows)
+        annotated += backlog.texts
+        if not (quotas and backlog.texts):
+            break
+    drawn = quotas.settle(chosen.rows, _judged(build, chosen), grouper, funnel)
     files, rows = build.cache.files(), grouper.store()
-    for frame in look_up(chosen.rows, files, grouper):
+    for frame in look_up(drawn, files, grouper):
         if frame["annotation_at"].has_nulls():
             raise DiscorpusError(f"Files went missing from {build.cache.folder}. Run the build again.")
-        frame = funnel.drop(frame, "single_edu", pl.col("edu_count") < 2)
-        rows.add(
-            funnel.drop(frame, "filtered", pl.col("confidence") < (build.recipe.filters.min_confidence or 0))
-        )
+        frame = funnel.drop(frame, "single_edu", _IS_ONE_EDU)
+        rows.add(funnel.drop(frame, "filtered", _is_unsure(build.recipe)))
     funnel.write_examples(records.parts, build.workspace.private)
     if not rows.count:
         raise _nothing_left(records, funnel)
     stores = [ColumnStore("annotation_at", files, ANNOTATION_COLUMNS.names)]
-    return Annotated(records, rows, funnel, grouper, stores, backlog.texts, backlog.reused, build.models)
+    reused = max(drawn.count - annotated, 0)
+    return Annotated(records, rows, funnel, grouper, stores, annotated, reused, build.models)
 
 
 def extend(build: CorpusBuild, posts: Annotated) -> Annotated:
@@ -222,7 +239,7 @@ def extend(build: CorpusBuild, posts: Annotated) -> Annotated:
 def write(build: CorpusBuild, posts: Annotated) -> Staged:
     """Join the records with their annotations into shards. An unchanged shard is linked, not written."""
     recipe, records, previous, folder = build.recipe, posts.records, build.previous, build.workspace.scratch()
-    schema = pa.schema([*POST_COLUMNS, *extra_columns(build.extensions.columns)])
+    schema = release_columns(build.extensions.columns)
     settings = fingerprint(
         FORMAT_VERSION,
         build.store.settings,
@@ -254,7 +271,8 @@ def publish(build: CorpusBuild, staged: Staged) -> Release:
     sources = zip(records.sources, records.readings, strict=True)
     owners = [(each.source, each.entry, each.scope) for each, reading in sources if reading.has_own_ids]
     remember_scopes(workspace.private, owners)
-    history.keep_marks(build.store.parts() - set(records.parts))
+    history.keep_marks(retired := build.store.parts() - set(records.parts))
+    history.keep_parents(retired, build.recipe.parent_text)
     build.store.keep_only(records.files)
     release = publishing.publish(workspace, staged.folder, staged.manifest, DOCUMENTS)
     history.note_releases(build.workers)
@@ -265,7 +283,10 @@ def publish(build: CorpusBuild, staged: Staged) -> Release:
 def estimate(build: CorpusBuild, chosen: Chosen, seconds: float, show: int) -> BuildPlan:
     """In a dry run, in place of the steps from `annotate` on. Those before took `seconds`."""
     records, workers = chosen.records, build.workers
-    backlog = Backlog(chosen.rows, records.parts, build.cache, chosen.grouper)
+    rows = Quotas(build.recipe.sample, build.previous).draw(
+        chosen.rows, _judged(build, chosen), chosen.grouper
+    )
+    backlog = Backlog(rows, records.parts, build.cache, chosen.grouper)
     return BuildPlan(
         is_needed=build.is_needed,
         sources=len(records.sources),
@@ -277,8 +298,18 @@ def estimate(build: CorpusBuild, chosen: Chosen, seconds: float, show: int) -> B
         seconds=seconds + backlog.estimate_seconds(workers),
         workers=workers.count,
         understood=describe(records.layouts),
-        shown=draw(show, chosen.rows, chosen.funnel, records, build.store, workers) if show else [],
+        shown=draw(show, rows, chosen.funnel, records, build.store, workers) if show else [],
     )
+
+
+def _is_unsure(recipe: Recipe) -> pl.Expr:
+    return pl.col("confidence") < (recipe.filters.min_confidence or 0)
+
+
+def _judged(build: CorpusBuild, chosen: Chosen) -> Iterator[pl.DataFrame]:
+    """The candidates, and whether each `fails` for its tree, as far as the cache knows."""
+    for frame in look_up(chosen.rows, build.cache.files(), chosen.grouper):
+        yield frame.with_columns(fails=(_IS_ONE_EDU | _is_unsure(build.recipe)).fill_null(False))
 
 
 def _nothing_left(records: Records, funnel: Funnel) -> DiscorpusError:

@@ -15,8 +15,8 @@ FULL_NAME = ("t1_", "t3_")
 Row = dict[str, Any]
 
 _BASE_36 = "0123456789abcdefghijklmnopqrstuvwxyz"
-_COUNTED = "row|doc|id|item|post|text|comment|msg|utt|sample|line|thread|conv"
-_LIKE_REDDITS = re.compile(rf"(?!(?:{_COUNTED})?\d+$)[0-9a-z]{{1,8}}")
+COUNTED = "row|doc|id|item|post|text|comment|msg|utt|sample|line|thread|conv"
+_LIKE_REDDITS = re.compile(rf"(?!(?:{COUNTED})?\d+$)[0-9a-z]{{1,8}}")
 _POSITION = re.compile(r"\d{1,4}(?:_\d+)*")
 _NOT_IN_SLUG = re.compile(r"[^a-z0-9]|%..")
 _POSTS_REMEMBERED = 100_000

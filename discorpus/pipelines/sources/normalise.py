@@ -36,8 +36,8 @@ _ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}|(?:[0-9a-f]{0,4}:){3,7}[0-9a-f]{
 _SKIPPED_AT_ONCE = 50_000
 _POSTS_REMEMBERED = 10_000
 
-Outcome = Record | Malformed | None
-"""None stands for a record of a subreddit that was not asked for."""
+Outcome = Record | Malformed | Skipped | int | None
+"""None stands for a record of a subreddit that was not asked for, and a number for so many."""
 
 
 @dataclass(slots=True)
@@ -67,6 +67,7 @@ class Normaliser:
         self._plan = lru_cache(maxsize=1024)(lambda columns: self._prepare(find_layout(columns, options)))
         self._ids, self._has_addresses, self._has_dates = Ids(), False, False
         self._posts: dict[int, Record] = {}
+        self._line = 0
 
     @classmethod
     def read(
@@ -75,16 +76,16 @@ class Normaliser:
         """All that a reader yields, given how it passes each of the file's rows to a normaliser."""
 
         def look_ahead() -> bool | None:
-            scout = cls(str(file), replace(options, subreddits=frozenset()), Dates(None))
+            scout = cls(str(file), replace(options, subreddits=frozenset(), sieve=None), Dates(None))
             scout._has_dates = True
             next((each for each in outcomes(scout) if scout.dates.day_first is not None), None)
             return scout.dates.day_first
 
         normaliser, skipped = cls(str(file), options, Dates(options.day_first, look_ahead)), 0
         for outcome in outcomes(normaliser):
-            if outcome is not None:
+            if outcome is not None and not isinstance(outcome, int):
                 yield outcome
-            elif (skipped := skipped + 1) == _SKIPPED_AT_ONCE:  # often enough for a progress bar to move
+            elif (skipped := skipped + (1 if outcome is None else outcome)) >= _SKIPPED_AT_ONCE:
                 yield Skipped(skipped)
                 skipped = 0
         if skipped:
@@ -95,13 +96,14 @@ class Normaliser:
     def layout(self, columns: tuple[str, ...]) -> Layout:
         return self._plan(columns).layout
 
-    def _is_unwanted(self, subreddit: str) -> bool:
+    def _is_unwanted(self, subreddit: str | None) -> bool:
         """Whether the name alone rules a record out, so that a reader need not decode the rest."""
-        name = "" if subreddit in PLACEHOLDERS else bare_subreddit(subreddit).lower()
+        name = "" if not subreddit or subreddit in PLACEHOLDERS else bare_subreddit(subreddit).lower()
         return bool(self.subreddits and name) and name not in self.subreddits
 
     def outcomes(self, row: object, line: int, raw: bytes | str | None = None) -> list[Outcome]:
         """One for each record in the row, however deeply it is wrapped or nested."""
+        self._line = line if self.options.sieve else 0
         if type(row) is dict:
             plan = self._plan(tuple(row))
             try:
@@ -262,6 +264,7 @@ class Normaliser:
             self._has_dates = True  # After dates in another form, one such as 01/02/2024 is a lone slip.
         if self.subreddits and (record.subreddit or "").lower() not in self.subreddits:
             return None
+        record.line = self._line
         plan.count(record, has_id, link)
         return record
 

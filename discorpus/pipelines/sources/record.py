@@ -4,11 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import msgspec
 
 from discorpus.schemas.errors import DiscorpusError
+
+if TYPE_CHECKING:
+    import numpy as np
+    import polars as pl
 
 
 class Record(msgspec.Struct, kw_only=True, gc=False):
@@ -39,6 +43,10 @@ class Record(msgspec.Struct, kw_only=True, gc=False):
     removed: bool = False  # marked as deleted or removed, though the text may still be there
     bot: bool = False  # marked as a moderator's notice
     extra: dict[str, Any] = {}  # the passed-through columns; None where the record lacks one
+    # Only under a sieve: its place in the file, and the sieve's verdict. One that is not chosen is context.
+    line: int = 0
+    is_chosen: bool = True
+    marks: int = 0
 
 
 class Malformed(msgspec.Struct):
@@ -51,9 +59,22 @@ class Malformed(msgspec.Struct):
 
 
 class Skipped(msgspec.Struct):
-    """A number of records from subreddits that were not asked for."""
+    """A number of records from subreddits that were not asked for, or that the sieve has outlined."""
 
     count: int
+    outlines: "pl.DataFrame | None" = None
+
+
+class Glancing(Protocol):
+    """A sieve, which can rule records out by a few `fields` before they are read in full."""
+
+    @property
+    def fields(self) -> list[str]: ...
+
+    @property
+    def identity(self) -> list[object]: ...
+
+    def glance(self, rows: "pl.DataFrame") -> "tuple[np.ndarray, pl.DataFrame]": ...
 
 
 class Understood(msgspec.Struct):
@@ -82,6 +103,7 @@ class ReadOptions:
     describe: bool = False  # whether to end with an `Understood` for each layout met
     # Records from before the first time, or from the second on, may come with an empty text.
     text_period: tuple[int | None, int | None] = (None, None)
+    sieve: Glancing | None = None
 
     def constants_for(self, path: Path) -> dict[str, Any]:
         """Those of each pattern that matches the file or a folder above it. The last pattern wins."""
@@ -106,6 +128,7 @@ class ReadOptions:
             self.day_first,
             self.constants_for(path),
             *([self.text_period] if path.suffix.lower() == ".parquet" else []),
+            self.sieve and self.sieve.identity,
         ]
 
 

@@ -14,7 +14,7 @@ from discorpus.pipelines.standoff.faults import first_fault
 from discorpus.pipelines.storage.shards import is_intact
 from discorpus.schemas.cleaning import Cleaning
 from discorpus.schemas.errors import DiscorpusError
-from discorpus.schemas.release.columns import CONTEXT_COLUMNS, EXTRA_TYPES, POST_COLUMNS, RECORD_COLUMNS, TREE
+from discorpus.schemas.release.columns import EXTRA_TYPES, POST_COLUMNS, RECORD_COLUMNS, THREAD_COLUMNS, TREE
 from discorpus.schemas.release.manifest import MANIFEST_FILE, SPLITS, Manifest, Shard, read_manifest
 
 _SHARD = re.compile(rf"({'|'.join(SPLITS)})/\w[\w.-]{{0,150}}\.parquet", re.ASCII)
@@ -123,7 +123,7 @@ def _release_schema(stored: pa.Schema, release_format: int) -> tuple[pa.Schema, 
         each
         for each in {1: _FORMAT_1, 2: POST_COLUMNS}[release_format]
         # A recipe's column can take the place of one of these.
-        if each.name not in CONTEXT_COLUMNS.names or {each.name, each.name + form.CHECKSUM} & {*stored.names}
+        if each.name not in THREAD_COLUMNS.names or {each.name, each.name + form.CHECKSUM} & {*stored.names}
     ]
     schema = pa.schema([*own, *extras])
     if len(set(schema.names)) < len(schema) or any(

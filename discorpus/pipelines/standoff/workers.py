@@ -22,6 +22,7 @@ class _PlainWorkers:
         function: Callable[..., Any],
         jobs: Iterable[Any],
         memory: Callable[..., int] = lambda job: 0,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> Iterator[tuple[Any, Any]]:
         if self.count == 1:
             yield from ((job, function(job)) for job in jobs)
@@ -32,6 +33,7 @@ class _PlainWorkers:
                 threads.submit(self.pool.run, partial(function, job), memory(job)): job for job in jobs
             }
             while running:
+                meanwhile()
                 # Under Polars' signal handler, Ctrl-C does not end a wait without a time-out.
                 for future in wait(running, 0.2, FIRST_COMPLETED).done:
                     yield running.pop(future), future.result()

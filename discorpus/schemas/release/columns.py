@@ -62,8 +62,9 @@ RECORD_COLUMNS = pa.schema(
 ANNOTATION_COLUMNS = pa.schema(
     [("edus", EDUS), ("tree", TREE), ("keyphrases", KEYPHRASES), ("connectives", CONNECTIVES)]
 )
+THREAD_COLUMNS = pa.schema([("flair", pa.string()), ("depth", pa.int32()), ("parent_text", pa.string())])
 CONTEXT_COLUMNS = pa.schema([("omitted", OMITTED)])
-POST_COLUMNS = pa.schema([*RECORD_COLUMNS, *ANNOTATION_COLUMNS, *CONTEXT_COLUMNS])
+POST_COLUMNS = pa.schema([*RECORD_COLUMNS, *ANNOTATION_COLUMNS, *THREAD_COLUMNS, *CONTEXT_COLUMNS])
 
 EXTRA_TYPES = {
     "string": pa.string(),
@@ -79,7 +80,14 @@ def extra_columns(types: Mapping[str, str]) -> pa.Schema:
     return pa.schema([(name, EXTRA_TYPES[kind]) for name, kind in types.items()])
 
 
+def release_columns(types: Mapping[str, str]) -> pa.Schema:
+    """Ours, and then the recipe's. One of those with a name from THREAD_COLUMNS replaces ours."""
+    return pa.schema(
+        [*(column for column in POST_COLUMNS if column.name not in types), *extra_columns(types)]
+    )
+
+
 def recipe_columns(schema: pa.Schema) -> list[str]:
-    """Those that the recipe added, which come last. In format 1, one can have a name that is now ours."""
+    """Those that the recipe added, which come last. One can have a name that is now ours."""
     is_format_1 = schema.field("tree").type.value_type.get_field_index("label") < 0
     return schema.names[schema.names.index("keyphrases" if is_format_1 else "omitted") + 1 :]

@@ -16,7 +16,7 @@ from tests.pipelines.posts.made_up import write
 class InlineWorkers:
     count = 1
 
-    def map(self, name, function, jobs, memory=None):
+    def map(self, name, function, jobs, memory=None, meanwhile=None):
         return ((job, function(job)) for job in jobs)
 
 

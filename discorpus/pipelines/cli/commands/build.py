@@ -21,6 +21,18 @@ def build(
     ] = None,
     out: Out = None,
     config: Annotated[Path | None, Option(metavar="RECIPE", help="A TOML recipe. Flags override it.")] = None,
+    subreddit: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Keep only this subreddit. Repeatable.")
+    ] = None,
+    keyword: Annotated[
+        list[str] | None,
+        Option(metavar="WORD", help="Keep records with this word or phrase; * is any ending. Repeatable."),
+    ] = None,
+    since: Annotated[str | None, Option(metavar="DATE", help="Keep records from this date on.")] = None,
+    before: Annotated[str | None, Option(metavar="DATE", help="Keep records before this date.")] = None,
+    sample: Annotated[
+        float | None, Option(metavar="SHARE", help="Keep this share of the threads, such as 0.01.")
+    ] = None,
     workers: Annotated[
         int | None, Option(min=1, metavar="N", help="Processes. [default: one a core]")
     ] = None,
@@ -47,7 +59,16 @@ def build(
     from discorpus.pipelines.posts import api
 
     run: Callable[..., object] = partial(api.plan, show=show) if dry_run else api.build
-    models = {"parser": parser, "tagger": tagger, "device": device}
-    print(
-        run(sources, out, config, allow_shrink=allow_shrink, workers=workers, shard_rows=shard_rows, **models)
-    )
+    filters = {"subreddits": subreddit, "keywords": keyword, "since": since, "before": before}
+    settings = {
+        "filters": {key: value for key, value in filters.items() if value is not None},
+        "sample": None if sample is None else {"share": sample},
+        **{
+            "parser": parser,
+            "tagger": tagger,
+            "device": device,
+            "workers": workers,
+            "shard_rows": shard_rows,
+        },
+    }
+    print(run(sources, out, config, allow_shrink=allow_shrink, **settings))

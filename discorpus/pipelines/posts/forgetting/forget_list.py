@@ -47,6 +47,7 @@ _LESSON = b"forgotten"
 _SURVIVING = (
     *("_id_key", "_former_key", "_given_key", "_thread_key", "_parent_as_post_key"),
     *("_is_movable", "_nsfw", "_words"),
+    *("_id_code", "_thread_code", "_parent_code", "_line", "_is_chosen", "_marks"),
 )
 _WORD_OF_A_NAME = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+")
 _LONGEST_NAME = 40
@@ -115,7 +116,7 @@ class ForgetList:
         metadata = {name: value for name, value in (table.schema.metadata or {}).items() if name != _LESSON}
         if lesson := list(filter(self.lacks, found.lesson())):
             metadata[_LESSON] = msgspec.json.encode(lesson)
-        blanks = {"title": found.untitled, "_title_key": found.untitled}
+        blanks = {"title": found.untitled, "_title_key": found.untitled, "parent_text": found.orphaned}
         blanks |= dict.fromkeys(("_thread_author", "_crosspost_author"), found.untitled)
         stand_ins = {"_reason": "forgotten", "_signature": bytes(keys.SIGNATURE_BYTES)}
 

@@ -14,6 +14,7 @@ from discorpus.pipelines.posts import keys
 COLUMNS = (
     *("id", "thread_id", "author", "subreddit", "created_utc", "title", "text", "omitted", "reason"),
     *("_id_key", "_former_key", "_thread_key", "_text_key", "_title_key", "_signature"),
+    *("parent_id", "parent_text"),
     *("_thread_author", "_crosspost_key", "_crosspost_author", "_examples"),
 )
 """Those that matter here. A table has some of them, and a cache, which has no `text`, adds `edus`.
@@ -104,6 +105,16 @@ class Matches:
         listed = self._lists("thread", "id") | self._lists("thread", "thread_id")
         repeated = self._lists("title", "title")
         return ((in_thread | listed | repeated) & self._has("title") | self._borrows_title) & ~self.gone
+
+    @cached_property
+    def orphaned(self) -> np.ndarray:
+        """The rows that stay, but whose `parent_text` is a forgotten post's."""
+        found = np.zeros(len(self.table), bool)
+        if (held := self._has("parent_text")).any() and pa.types.is_string(self.table["parent_text"].type):
+            parents = self.table.select(["parent_id", "parent_text"]).filter(held)
+            matches = Matches(parents.rename_columns(["id", "text"]), self._index)
+            found[held] = matches.named | matches.copies
+        return found & ~self.gone
 
     def lesson(self) -> Iterator[Entry]:
         """What the list needs in order to know these rows elsewhere, and their copies, once they are gone."""

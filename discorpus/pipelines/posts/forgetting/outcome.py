@@ -25,10 +25,12 @@ class Forgotten:
     """Why each post goes, by its id. Some were read but never published."""
     untitled: set[str] = field(default_factory=set)
     """The posts that stay without their title."""
+    orphaned: set[str] = field(default_factory=set)
+    """The replies that stay without their `parent_text`."""
     originals: set[str] = field(default_factory=set)
     """The posts that stay although a removed post repeats their text."""
     rows: dict[str, int] = field(default_factory=dict)
-    """How many each changed release loses; 0 if it loses only titles."""
+    """How many each changed release loses; 0 if it loses only titles or parents' texts."""
     unit: str = "posts"
     """What those rows are."""
     examples: dict[Path, dict[str, int]] = field(default_factory=dict)
@@ -56,6 +58,11 @@ class Forgotten:
             lines.append(
                 f"{did('Took', 'take')} a removed post's title off {_posts(self.untitled)} of others: "
                 f"{_listed(self.untitled)}"
+            )
+        if self.orphaned:
+            lines.append(
+                f"{did('Took', 'take')} a removed post's text out of the parent_text of "
+                f"{_posts(self.orphaned)}: {_listed(self.orphaned)}"
             )
         if self.originals:
             lines.append(
@@ -101,6 +108,7 @@ def foresee(
             continue
         if "text" in table.column_names:
             outcome.untitled.update(table["id"].filter(found.untitled).to_pylist())
+            outcome.orphaned.update(table["id"].filter(found.orphaned).to_pylist())
             outcome.originals.update(table["id"].filter(found.originals).to_pylist())
         # A cache also loses its notes on texts that stay, which a build makes again.
         rows = np.flatnonzero(found.gone if "text" in table.column_names else found.named)

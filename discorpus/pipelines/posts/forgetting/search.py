@@ -15,6 +15,8 @@ from discorpus.schemas.connectives.dataset import EXAMPLE_COLUMNS
 
 ARTICLES_FOLDER = "articles"
 """In a dataset of connective examples, the private copy of the posts that gave them."""
+PARENTS_FOLDER = "history/parents"
+"""Whose the records were that no source gives any longer, and that a release may hold as `parent_text`."""
 
 # An entry of another kind reaches rows, but those teach nothing further.
 _LEADING_FURTHER = {"post", "id", "text", "signature"}
@@ -30,6 +32,7 @@ class Search:
         self.examples = sorted(private.glob("rejects/[!.]*.parquet"))
         self.articles = sorted(private.glob(f"{ARTICLES_FOLDER}/[!.]*.parquet"))
         self.caches = sorted(private.glob("annotations/**/[!.]*.parquet"))
+        self.caches += sorted(private.glob(f"{PARENTS_FOLDER}/[!.]*.parquet"))
         self.shards = distinct_files(self.releases)
 
     def completed(self, forgotten: ForgetList) -> ForgetList:
@@ -69,4 +72,4 @@ def read_table(file: Path) -> pa.Table:
 
 
 def is_touched(found: Matches) -> bool:
-    return bool(found.gone.any() or found.untitled.any())
+    return bool(found.gone.any() or found.untitled.any() or found.orphaned.any())

@@ -86,7 +86,9 @@ def _clear_tables(search: Search, forgotten: ForgetList) -> None:
 
 
 def _clear_sources_traces(private: Path, forgotten: ForgetList, salt: bytes) -> None:
-    """The malformed lines, and the names of the files that are called after a source."""
+    """What a stopped build had only read, the malformed lines, and the files named after a source."""
+    for file in private.glob("records/*.raw"):
+        file.unlink()
     for file in private.glob("rejects/*.jsonl"):
         rejects = map(json.loads, file.read_bytes().splitlines())
         write_text(file, "".join(json.dumps(forgotten.screen_reject(each, salt)) + "\n" for each in rejects))
@@ -100,9 +102,10 @@ def _without(file: Path, forgotten: ForgetList) -> pa.Table | None:
     if not is_touched(found := forgotten.matches(read_table(file))):
         return None
     table = read_parquet(file)
-    if found.untitled.any():
-        titles = pc.if_else(found.untitled, pa.scalar(None, pa.string()), table["title"])
-        table = table.set_column(table.schema.get_field_index("title"), "title", titles)
+    for name, is_blank in ("title", found.untitled), ("parent_text", found.orphaned):
+        if is_blank.any():
+            values = pc.if_else(is_blank, pa.scalar(None, pa.string()), table[name])
+            table = table.set_column(table.schema.get_field_index(name), name, values)
     return table.filter(~found.gone)
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 import pyarrow as pa
 
 from discorpus.annotators import cleaning
@@ -17,6 +18,7 @@ from discorpus.pipelines.posts.keys import (
     signature_column,
     signatures,
 )
+from discorpus.pipelines.posts.records.codes import codes
 from discorpus.pipelines.posts.records.ids import is_made_up, without_scope
 from discorpus.pipelines.posts.records.reading import read_raw
 from discorpus.pipelines.posts.records.store import KEY_COLUMNS, VERSIONS_METADATA, RecordStore
@@ -35,8 +37,9 @@ class CleanJob:
 
 
 def clean_part(job: CleanJob) -> None:
-    store, part = job.store, job.store.part(job.raw.name)
+    store, part = job.store, job.store.part(job.raw.stem)
     if part.exists():  # A worker died after finishing it.
+        job.raw.unlink(missing_ok=True)
         return
     forgotten = ForgetList.load(store.private)
     author = partial(_author, store.salt, store.former_authors(), forgotten)
@@ -44,7 +47,11 @@ def clean_part(job: CleanJob) -> None:
     columns = [*RECORD_COLUMNS, *CONTEXT_COLUMNS, *extra_columns(store.extras), *KEY_COLUMNS]
     table = pa.Table.from_pylist(rows, pa.schema(columns, VERSIONS_METADATA))
     signed = signature_column(signatures([row["text"] for row in rows]))
-    table = table.set_column(table.schema.get_field_index("_signature"), "_signature", signed)
+    made = {"_signature": signed}
+    for name, column in ("id", "id"), ("thread", "thread_id"), ("parent", "parent_id"):
+        made[f"_{name}_code"] = codes(pl.Series(table[column])).to_arrow()
+    for name, values in made.items():
+        table = table.set_column(table.schema.get_field_index(name), name, values)
     write_parquet(part, forgotten.screen_records(table))
     job.raw.unlink()
 
@@ -65,6 +72,7 @@ def _row(record: Record, store: RecordStore, author: Callable[[Record], str | No
         record.text, store.cleaning, author=record.author, removed=record.removed, bot=record.bot
     )
     title, created, salt = cleaning.published_title(record.title), record.created_utc, store.salt
+    flair = cleaning.published_title(record.flair)
     parent = record.parent_id and encodable(record.parent_id)
     stand_in = parent if record.thread_id == record.id else None
     published = {
@@ -98,4 +106,9 @@ def _row(record: Record, store: RecordStore, author: Callable[[Record], str | No
         "_crosspost_key": key(record.crosspost_of) if record.crosspost_of else None,
         "_crosspost_author": record.crosspost_author and author_hash(record.crosspost_author, salt),
         "_reason": reason,
+        "_flair": flair,
+        "_flair_key": key(flair) if flair else None,
+        "_line": record.line,
+        "_is_chosen": record.is_chosen,
+        "_marks": record.marks,
     }

@@ -119,7 +119,7 @@ def write_ids(file: Path, records: Sequence[Record]) -> None:
 
 
 def _keys(reading: Reading, store: RecordStore, are_own: bool) -> Iterator[np.ndarray]:
-    for part in reading.parts:
+    for part in (*reading.parts, *reading.outlines):
         ids = np.fromfile(store.ids(part), _IDS)
         yield ids["key"][ids["is_own"] == are_own]
 

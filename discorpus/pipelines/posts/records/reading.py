@@ -1,20 +1,29 @@
 """A worker's job: read one source into raw parts, which can then be cleaned side by side."""
 
 import hashlib
+import io
 import json
 import pickle
-from collections.abc import Iterator
-from dataclasses import dataclass
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
+import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.records.extras import typed_extras
 from discorpus.pipelines.posts.records.ids import Scope, write_ids
+from discorpus.pipelines.posts.records.sieve import Sieve
 from discorpus.pipelines.posts.records.store import Reading, RecordStore
-from discorpus.pipelines.sources import Malformed, Record, Skipped, Source, Understood
+from discorpus.pipelines.sources import Item, Malformed, Record, Skipped, Source, Understood
+from discorpus.pipelines.sources.formats.streams import counting_bytes
 from discorpus.pipelines.storage.sources import stamp
 from discorpus.pipelines.storage.workspace import SeePrivateFiles
 from discorpus.schemas.atomic import replacing, write_text
@@ -24,6 +33,9 @@ from discorpus.schemas.errors import DiscorpusError
 _SMALLEST_PART, _LARGEST_PART = 500_000, 8_000_000
 _RECORD_OVERHEAD = 200
 _REJECTS_KEPT, _REJECT_CHARACTERS = 10_000, 10_000
+_SIFTED_CHARACTERS = 2_000_000
+_OUTLINED_AT_ONCE = 500_000
+_REPORT_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -34,51 +46,130 @@ class ReadJob:
     """Of the source's files, from before they were checksummed."""
     scope: Scope
     store: RecordStore
-    scratch: Path
+    progress: Path | None = None
+    """Where to note how many bytes have been read. A file reaches the flow from any machine."""
+    wanted: str = ""
+    """For a second pass: the name of the store's table of the records to fetch."""
 
 
 def read_source(job: ReadJob) -> Reading:
-    reading, rejects = Reading(), list[Malformed]()
+    """What it reads is kept at once, so a build that is stopped later need not read it again."""
+    reading, rejects = Reading(wanted=job.wanted), list[Malformed]()
+    outlines = _Outlines(job.store, reading)
     records: list[Record] = []
     size = total = 0
-    for record in _records(job, reading, rejects):
-        records.append(record)
-        size += len(record.text) + _RECORD_OVERHEAD
-        if size >= min(_LARGEST_PART, _SMALLEST_PART + total // 4):
-            reading.parts.append(_write_raw(job, records))
-            records, size, total = [], 0, total + size
+    with counting_bytes(_reporter(job.progress)):
+        for record in stored_records(job, reading, rejects, outlines.add):
+            reading.records += 1
+            if job.store.options.passthrough:
+                _type_extras(record, job, reading)
+            records.append(record)
+            size += len(record.text) + _RECORD_OVERHEAD
+            if size >= min(_LARGEST_PART, _SMALLEST_PART + total // 4):
+                reading.parts.append(_write_raw(job.store, records))
+                records, size, total = [], 0, total + size
     if records:
-        reading.parts.append(_write_raw(job, records))
+        reading.parts.append(_write_raw(job.store, records))
+    outlines.write()
     if [stamp(file) for file in job.source.files] != job.stamps:
         raise DiscorpusError(f"{job.source.path} changed while it was read. Run again when it is complete.")
-    if rejects:
+    if rejects and not job.wanted:
         _keep_rejects(job, reading, rejects)
     job.store.remember(job.name, reading)
     return reading
 
 
+def stored_records(
+    job: ReadJob,
+    reading: Reading,
+    rejects: list[Malformed],
+    outline: Callable[[pl.DataFrame, list[Record]], None] = lambda *_: None,
+) -> Iterator[Record]:
+    """Those that go into the job's parts, in order. The other arguments are told of the rest."""
+    options, sieve = job.store.options, job.store.options.sieve
+    if not isinstance(sieve, Sieve):
+        yield from _records(job.source.read(options), job.scope, reading, rejects, outline)
+        return
+    missing = None
+    if job.wanted:
+        sieve = replace(sieve, wanted=job.store.wanted(job.wanted))
+        options = replace(options, sieve=sieve, text_period=(None, None))
+        missing, outline = pq.read_metadata(sieve.wanted).num_rows, lambda *_: None
+    with closing(job.source.read(options)) as items:  # type: ignore[type-var]
+        for batch in _batches(_records(items, job.scope, reading, rejects, outline), lambda: missing):
+            taken, left, outlines = sieve.sift(batch)
+            reading.skipped += len(left)
+            outline(outlines, left)
+            yield from taken
+            if missing is not None and (missing := missing - len(taken)) <= 0:
+                return
+
+
 def read_raw(path: Path) -> list[Record]:
-    with pa.input_stream(path, compression="zstd") as file:
-        return pickle.loads(file.read())
+    try:
+        with pa.input_stream(path, compression="zstd") as file:
+            return _RecordsOnly(io.BytesIO(file.read())).load()
+    except (OSError, EOFError, pickle.UnpicklingError) as error:
+        raise DiscorpusError(f"{path} is damaged ({error}). Delete it and build again.") from error
 
 
-def _records(job: ReadJob, reading: Reading, rejects: list[Malformed]) -> Iterator[Record]:
-    store = job.store
-    for item in job.source.read(store.options):
+class _RecordsOnly(pickle.Unpickler):
+    """Others in a group can write to a dataset, and a pickle could otherwise run any code."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        rebuild = Record(id="", thread_id="", text="").__reduce__()[0]
+        for allowed in Record, rebuild:
+            if (module, name) == (allowed.__module__, allowed.__name__):  # type: ignore[union-attr]
+                return allowed
+        raise pickle.UnpicklingError("it holds something other than records")
+
+
+class _Outlines:
+    """Collects the outlines of what the sieve rules out, and writes them in pieces."""
+
+    def __init__(self, store: RecordStore, reading: Reading) -> None:
+        self._store, self._reading = store, reading
+        self._frames, self._own, self._rows = list[pl.DataFrame](), list[Record](), 0
+
+    def add(self, outlines: pl.DataFrame, records: list[Record]) -> None:
+        self._frames.append(outlines)
+        # Which source an id belongs to must not depend on the filters.
+        self._own += [
+            Record(id=each.id, thread_id="", text="", own_id=True) for each in records if each.own_id
+        ]
+        self._rows += len(outlines)
+        if self._rows >= _OUTLINED_AT_ONCE:
+            self.write()
+
+    def write(self) -> None:
+        if self._rows:
+            name = uuid.uuid4().hex[:24]
+            with replacing(self._store.outlines(name)) as partial:
+                table = pl.concat(self._frames).to_arrow()
+                encodings = dict.fromkeys(("id", "thread", "parent"), "DELTA_BINARY_PACKED")
+                pq.write_table(table, partial, use_dictionary=False, column_encoding=encodings)
+            write_ids(self._store.ids(name), self._own)
+            self._reading.outlines.append(name)
+        self._frames, self._own, self._rows = [], [], 0
+
+
+def _records(
+    items: Iterator[Item],
+    scope: Scope,
+    reading: Reading,
+    rejects: list[Malformed],
+    outline: Callable[[pl.DataFrame, list[Record]], None],
+) -> Iterator[Record]:
+    for item in items:
         if isinstance(item, Record):
-            reading.records += 1
             if item.own_id or item.own_thread:
                 reading.has_own_ids = True
-                job.scope.apply(item)
-            if store.options.passthrough:
-                try:
-                    item.extra = typed_extras(item.extra, store.extras, store.split_column)
-                except ValueError as error:
-                    raise DiscorpusError(f"{job.source.path}, record {item.id}: {error}.") from None
-                reading.filled.update(name for name, value in item.extra.items() if value is not None)
+                scope.apply(item)
             yield item
         elif isinstance(item, Skipped):
             reading.skipped += item.count
+            if item.outlines is not None:
+                outline(item.outlines, [])
         elif isinstance(item, Understood):
             reading.layouts.append(item)
         else:
@@ -89,15 +180,48 @@ def _records(job: ReadJob, reading: Reading, rejects: list[Malformed]) -> Iterat
                 return  # Hopeless; `_keep_rejects` will stop the run.
 
 
-def _write_raw(job: ReadJob, records: list[Record]) -> str:
+def _batches(records: Iterator[Record], missing: Callable[[], int | None]) -> Iterator[list[Record]]:
+    """One ends early when it may hold all that a second pass still lacks, so that the pass can stop."""
+    batch, size, least, most = list[Record](), 0, 1, missing()
+    for record in records:
+        batch.append(record)
+        size += len(record.text) + _RECORD_OVERHEAD
+        if size >= _SIFTED_CHARACTERS or (most is not None and len(batch) >= max(most, least)):
+            yield batch
+            batch, size, least, most = [], 0, least + 1, missing()
+    if batch:
+        yield batch
+
+
+def _type_extras(record: Record, job: ReadJob, reading: Reading) -> None:
+    try:
+        record.extra = typed_extras(record.extra, job.store.extras, job.store.split_column)
+    except ValueError as error:
+        raise DiscorpusError(f"{job.source.path}, record {record.id}: {error}.") from None
+    reading.filled.update(name for name, value in record.extra.items() if value is not None)
+
+
+def _reporter(file: Path | None) -> Callable[[int], None]:
+    total, due = 0, time.monotonic() + _REPORT_SECONDS
+
+    def report(count: int) -> None:
+        nonlocal total, due
+        total += count
+        if file and time.monotonic() >= due:
+            file.write_text(str(total))
+            due = time.monotonic() + _REPORT_SECONDS
+
+    return report
+
+
+def _write_raw(store: RecordStore, records: list[Record]) -> str:
     """Named by its contents, so that appending to a source leaves its earlier parts cleaned."""
-    # Pickle carries lone surrogates. These files never outlive the run, so none but our own is loaded.
-    data = pickle.dumps(records, protocol=5)
-    name = hashlib.sha256(job.store.settings.encode() + data).hexdigest()[:24]
-    if not job.store.ids(name).exists():
-        write_ids(job.store.ids(name), records)
-    if not job.store.part(name).exists():
-        with replacing(job.scratch / name) as partial, pa.output_stream(partial, compression="zstd") as file:
+    data = pickle.dumps(records, protocol=5)  # Pickle carries lone surrogates.
+    name = hashlib.sha256(store.settings.encode() + data).hexdigest()[:24]
+    if not store.ids(name).exists():
+        write_ids(store.ids(name), records)
+    if not store.part(name).exists():
+        with replacing(store.raw(name)) as partial, pa.output_stream(partial, compression="zstd") as file:
             file.write(data)
     return name
 

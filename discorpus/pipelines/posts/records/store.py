@@ -15,7 +15,7 @@ from discorpus.schemas.atomic import write_text
 from discorpus.schemas.cleaning import Cleaning
 from discorpus.schemas.fingerprint import fingerprint
 
-VERSIONS = {"records": 2, "cleaning": CLEANING_VERSION, "minhash": SIGNATURE_VERSION}
+VERSIONS = {"records": 3, "cleaning": CLEANING_VERSION, "minhash": SIGNATURE_VERSION}
 VERSIONS_METADATA = {b"versions": fingerprint(VERSIONS).encode()}
 FORMER_AUTHORS = "history/authors"
 
@@ -41,6 +41,12 @@ KEY_COLUMNS = pa.schema(
         ("_crosspost_author", pa.string()),
         ("_reason", pa.string()),  # why the record alone is unusable
         ("_signature", SIGNATURE),
+        ("_flair", pa.string()),
+        ("_flair_key", pa.uint64()),
+        *((f"_{name}_code", pa.uint64()) for name in ("id", "thread", "parent")),  # as outlines have them
+        ("_line", pa.int64()),
+        ("_is_chosen", pa.bool_()),  # or else it is there for the sake of others
+        ("_marks", pa.uint8()),
     ]
 )
 """What a part holds beside the published columns of its records."""
@@ -57,6 +63,10 @@ class Reading(msgspec.Struct):
     """The passed-through columns that have a value somewhere."""
     has_own_ids: bool = False
     layouts: list[Understood] = []
+    outlines: list[str] = []
+    """Of the records that the sieve ruled out."""
+    wanted: str = ""
+    """In a second pass, which of those were asked for."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +98,26 @@ class RecordStore:
         """For each record of a part, the key of its id as given, and whether that is the source's own."""
         return self.private / "records" / f"{name}.ids"
 
+    def raw(self, name: str) -> Path:
+        """A part that was read, until it is cleaned."""
+        return self.private / "records" / f"{name}.raw"
+
+    def outlines(self, name: str) -> Path:
+        return self.private / "records" / f"{name}.outlines"
+
+    def wanted(self, name: str) -> Path:
+        return self.private / "records" / f"{name}.wanted"
+
+    def files_of(self, name: str, reading: Reading) -> set[Path]:
+        """All that a reading needs, once it is cleaned."""
+        return {
+            self.index(name),
+            *map(self.part, reading.parts),
+            *map(self.outlines, reading.outlines),
+            *map(self.ids, [*reading.parts, *reading.outlines]),
+            *map(self.wanted, filter(None, [reading.wanted])),
+        }
+
     def former_authors(self) -> frozenset[str]:
         """The authors' hashes that releases of format 1 published."""
         return _read_authors(tuple(sorted((self.private / FORMER_AUTHORS).glob("*.json"))))
@@ -99,12 +129,12 @@ class RecordStore:
         return {*self.private.glob("records/[!.]*"), *self.private.glob("rejects/*.jsonl")}
 
     def reading(self, name: str) -> Reading | None:
-        """The stored reading of a source, if all its parts were cleaned."""
+        """The stored reading of a source, if none of it is missing."""
         if not self.index(name).exists():
             return None
         reading = msgspec.json.decode(self.index(name).read_bytes(), type=Reading)
-        files = (file for part in reading.parts for file in (self.part(part), self.ids(part)))
-        return reading if all(map(Path.exists, files)) else None
+        uncleaned = {self.part(part) for part in reading.parts if self.raw(part).exists()}
+        return reading if all(map(Path.exists, self.files_of(name, reading) - uncleaned)) else None
 
     def remember(self, name: str, reading: Reading) -> None:
         write_text(self.index(name), msgspec.json.encode(reading).decode())

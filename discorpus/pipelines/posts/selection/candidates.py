@@ -13,28 +13,39 @@ from discorpus.pipelines.extensions.loading import StepSpec
 from discorpus.pipelines.orchestration.tasks import Workers
 from discorpus.pipelines.posts.history import TEXTS, History, rules_key
 from discorpus.pipelines.posts.records.collection import Records
-from discorpus.pipelines.posts.selection.copies import IS_FORGOTTEN, newest_copies, with_deletions, with_past
+from discorpus.pipelines.posts.selection.context import keyed_relatives, with_context
+from discorpus.pipelines.posts.selection.copies import newest_copies, with_deletions, with_past
 from discorpus.pipelines.posts.selection.duplicates import without_duplicates
 from discorpus.pipelines.posts.selection.filters import run_filters
 from discorpus.pipelines.posts.selection.funnel import Funnel
-from discorpus.pipelines.posts.selection.losses import published_keys, refuse_lost_rows, refuse_older_rows
+from discorpus.pipelines.posts.selection.losses import (
+    published_keys,
+    refuse_lost_rows,
+    refuse_older_rows,
+    refuse_ruled_out_rows,
+)
+from discorpus.pipelines.posts.selection.quotas import is_same_sample
 from discorpus.pipelines.posts.selection.rules import passes, thread_passes, with_splits
 from discorpus.pipelines.posts.selection.templates import templated
 from discorpus.pipelines.posts.selection.threads import follow_parents
 from discorpus.pipelines.recipe import Recipe
-from discorpus.pipelines.storage.grouping import FILE_ROWS, Frames, Grouper, Stored, addresses
+from discorpus.pipelines.storage.grouping import FILE_ROWS, Grouper, Stored, addresses
 from discorpus.pipelines.storage.parquet import read_parquet
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.post import REASONS
 from discorpus.schemas.release.reader import Release
 
-_KEYS = ("id_key", "thread_key", "text_key", "title_key", "row_key", "retrieved", "nsfw", "words", "split")
+_KEYS = (
+    *("id_key", "thread_key", "text_key", "title_key", "flair_key", "row_key"),
+    *("id_code", "thread_code", "parent_code", "retrieved", "nsfw", "words", "split", "marks", "is_chosen"),
+)
 _CANDIDATE = (
-    *("at", "title_at", "thread_at"),
-    *("id_key", "thread_key", "text_key", "title_key", "row_key"),
-    *("created", "words", "split"),
+    *("at", "title_at", "thread_at", "flair_at", "parent_at"),
+    *("id_key", "thread_key", "text_key", "title_key", "flair_key", "parent_key", "row_key"),
+    *("created", "words", "split", "depth", "subreddit", "is_published", "lacks_parent"),
 )
 _CLAIM = ("priority", "is_newest", "is_noted", "is_free")
+_SOURCE_LINES = 2**40
 
 
 @dataclass
@@ -50,6 +61,8 @@ class Selector:
     """Cleaned parts that no source gives any longer."""
     grouper: Grouper
     funnel: Funnel
+    _ruled_out: int = 0
+    """The published rows that now fail a filter."""
 
     def candidates(self, filters: dict[str, StepSpec], workers: Workers, allow_shrink: bool) -> Stored:
         """A row of `_CANDIDATE` for each distinct text, in the frames of `grouper.by_key` for `text_key`."""
@@ -64,7 +77,8 @@ class Selector:
         )
         candidates = grouper.store(frame.select(_CANDIDATE) for frame in distinct)
         if guarded:
-            refuse_older_rows(candidates, guarded, sources, grouper)
+            refuse_older_rows(candidates, guarded, sources, self.recipe.parent_text, grouper)
+            refuse_ruled_out_rows(self._ruled_out, guarded, sources, self.recipe)
         return candidates
 
     def _by_id(self) -> tuple[Stored, Stored, Stored]:
@@ -77,26 +91,37 @@ class Selector:
             *(self.grouper.by_key(each, "id_key") for each in streams), strict=True
         ):
             unread.add(rows.join(frame, on="id_key", how="anti").select("published_at").unique())
-            frame = newest_copies(frame, marks, self.funnel)
+            # A record that was fetched for the sake of others counts as filtered, whatever else it is.
+            is_of_use = pl.col("is_chosen") | pl.col("id_key").is_in(past["id_key"].implode())
+            is_context = ~is_of_use.any().over("id_key") if not frame["is_chosen"].all() else pl.lit(False)
+            frame = newest_copies(frame.with_columns(is_context=is_context), marks, self.funnel)
             texts.add(with_deletions(past, frame, marks))
             newest.add(with_past(frame, past, rows["id_key"]))
         return newest, texts, unread
 
-    def _by_thread(self, newest: Frames) -> Iterator[pl.DataFrame]:
+    def _by_thread(self, newest: Stored) -> Iterator[pl.DataFrame]:
         filters, funnel = self.recipe.filters, self.funnel
         marks = self.history.marks(self.retired) if filters.exclude_nsfw else ()
         once_nsfw = pl.concat(
             [pl.Series(dtype=pl.UInt64), *(each.filter("nsfw")["id_key"] for each in marks)]
         )
         unknown = known = 0
-        for frame in self.grouper.by_key(newest, "thread_key"):
-            frame = with_splits(_titled(frame), self.recipe.splits)
+        streams = newest, keyed_relatives(self.records.relatives, newest)
+        is_same = is_same_sample(self.recipe.sample, self.previous)
+        for frame, relatives in zip(
+            *(self.grouper.by_key(each, "thread_key") for each in streams), strict=True
+        ):
+            frame = with_splits(with_context(frame, relatives, self.recipe.parent_text), self.recipe.splits)
             if filters.exclude_nsfw:
                 is_known = frame.select(pl.col("nsfw").is_not_null().any().over("thread_key")).to_series()
                 known, unknown = known + int(is_known.sum()), unknown + int((~is_known).sum())
-            frame = frame.with_columns(passes=pl.col("passes") & thread_passes(filters, once_nsfw))
+            frame = frame.with_columns(
+                pl.col("passes") & thread_passes(frame, self.recipe, once_nsfw, is_same)
+            )
+            frame = _without_context(frame, funnel)
             for number in frame["reason"].drop_nulls().unique():
                 frame = funnel.drop(frame, REASONS[number], pl.col("reason") == number)
+            self._ruled_out += len(frame.filter("is_newest", "is_published", ~pl.col("passes")))
             frame = funnel.drop(frame, "filtered", pl.col("is_newest") & ~pl.col("passes"))
             yield frame.select(*_CANDIDATE, *_CLAIM)
         if unknown and not known:
@@ -111,9 +136,9 @@ class Selector:
         parts, filters = self.records.parts, self.recipe.filters
         threads, bots = follow_parents(parts), templated(parts, self.grouper.scratch)
         has_subreddits = False
-        for number, part in enumerate(parts):
-            stored = [f"_{name}" for name in (*_KEYS, "is_movable", "reason")]
-            table = pl.DataFrame(read_parquet(part, [*stored, "subreddit", "created_utc", "score"]))
+        for number, (part, source) in enumerate(zip(parts, self.records.part_sources, strict=True)):
+            stored = [f"_{name}" for name in (*_KEYS, "is_movable", "reason", "line")]
+            table = pl.DataFrame(read_parquet(part, [*stored, "subreddit", "created_utc"]))
             has_subreddits |= table["subreddit"].count() > 0
             is_bot = pl.when(addresses(number).is_in(_within(bots.to_frame(), number)["at"].implode()))
             frame = table.select(
@@ -124,11 +149,16 @@ class Selector:
                 reason=pl.coalesce("_reason", is_bot.then(pl.lit("bot")))
                 .cast(pl.Enum(REASONS))
                 .to_physical(),
-                passes=passes(filters, self.salt),
+                passes=passes(filters),
+                order=pl.col("_line") + source * _SOURCE_LINES,
+                subreddit=pl.col("subreddit").str.to_lowercase().hash(),
             )
             yield (
                 frame.join(_within(threads, number), on="at", how="left", suffix="_found")
                 .with_columns(
+                    is_loose=pl.col("thread_key_found").is_not_null(),
+                    names_thread=pl.col("thread_key_found").fill_null(pl.col("thread_key"))
+                    == pl.col("thread_key"),
                     thread_key=pl.coalesce("thread_key_found", "thread_key"),
                     thread_at=pl.coalesce("thread_at", "at"),
                 )
@@ -176,21 +206,12 @@ def _within(frame: pl.DataFrame, part: int) -> pl.DataFrame:
     return frame[start:end]
 
 
-def _titled(frame: pl.DataFrame) -> pl.DataFrame:
-    """Point each record at its title: its own, its post's, or another's of the thread."""
-    has_title, is_post = pl.col("title_key").is_not_null(), pl.col("id_key") == pl.col("thread_key")
-    titles = (
-        frame.filter(has_title, "is_newest")
-        .sort(~is_post, "at")
-        .unique("thread_key", keep="first")
-        .select("thread_key", title_at="at", thread_title="title_key")
-    )
-    forgotten = frame.filter(is_post, IS_FORGOTTEN)["thread_key"]
-    is_shown = ~pl.col("thread_key").is_in(forgotten.implode())
-    return frame.join(titles, on="thread_key", how="left").with_columns(
-        title_at=pl.when(is_shown).then(pl.when(has_title).then("at").otherwise("title_at")),
-        title_key=pl.when(is_shown).then(pl.coalesce("title_key", "thread_title")),
-    )
+def _without_context(frame: pl.DataFrame, funnel: Funnel) -> pl.DataFrame:
+    """Once it has lent its title or its text. A deletion of a chosen post keeps its own reason."""
+    is_gone = pl.col("reason").is_in([REASONS.index("removed"), REASONS.index("forgotten")])
+    is_textless = pl.col("is_newest") & ~pl.col("is_chosen") & ~is_gone
+    frame = frame.with_columns(reason=pl.when(~is_textless).then("reason"))
+    return funnel.drop(frame, "filtered", pl.col("is_context"))
 
 
 def _cannot_filter(setting: str, field: str, hint: str) -> DiscorpusError:

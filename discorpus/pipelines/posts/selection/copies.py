@@ -6,7 +6,7 @@ from discorpus.pipelines.posts.selection.funnel import Funnel
 from discorpus.schemas.post import REASONS
 
 IS_FORGOTTEN = pl.col("reason") == REASONS.index("forgotten")
-_IS_REMOVED = pl.col("reason").eq_missing(REASONS.index("removed"))
+IS_REMOVED = pl.col("reason").eq_missing(REASONS.index("removed"))
 _NEVER_UNDONE = 2**62
 _UNDATED = 2**40
 
@@ -20,14 +20,15 @@ def newest_copies(frame: pl.DataFrame, marks: pl.DataFrame, funnel: Funnel) -> p
     """
     retrieved, reason = pl.col("retrieved"), pl.col("reason")
     is_repeated = frame["id_key"].is_duplicated()
-    deleted_at = retrieved.fill_null(_NEVER_UNDONE).filter(_IS_REMOVED).max().over("id_key")
+    deleted_at = retrieved.fill_null(_NEVER_UNDONE).filter(IS_REMOVED).max().over("id_key")
     is_later = deleted_at.is_null() | (retrieved > deleted_at).fill_null(False)
     repeated = (
         frame.filter(is_repeated)
-        .with_columns(standing=pl.when(_IS_REMOVED).then(1).when(is_later).then(2).otherwise(0))
+        .with_columns(standing=pl.when(IS_REMOVED).then(1).when(is_later).then(2).otherwise(0))
         .sort(
             "standing",
             pl.when(retrieved.is_not_null().all().over("id_key", "standing")).then(retrieved),
+            pl.col("^order$"),
             "at",
         )
         .with_columns(
@@ -37,7 +38,9 @@ def newest_copies(frame: pl.DataFrame, marks: pl.DataFrame, funnel: Funnel) -> p
         )
         .drop("standing")
     )
-    was_deleted = reason.is_null() & _IS_REMOVED.last().over("id_key")
+    was_deleted = reason.is_null() & IS_REMOVED.last().over("id_key")
+    if "is_context" in frame.columns:
+        repeated = funnel.drop(repeated, "filtered", ~pl.col("is_newest") & pl.col("is_context"))
     repeated = funnel.drop(repeated, "duplicate", ~pl.col("is_newest") & ~was_deleted)
     frame = pl.concat([frame.filter(~is_repeated).with_columns(is_newest=True), repeated])
 
@@ -80,6 +83,7 @@ def with_past(frame: pl.DataFrame, past: pl.DataFrame, published: pl.Series) -> 
     return (
         frame.with_columns(is_noted.fill_null(False))
         .with_columns(
+            is_published=is_published,
             pinned=pl.coalesce("pinned", pl.when(is_same_row).then("edited")),
             priority=rank.cast(pl.Int64) * 2 * _UNDATED + pl.col("created").fill_null(_UNDATED),
         )
@@ -90,7 +94,7 @@ def with_past(frame: pl.DataFrame, past: pl.DataFrame, published: pl.Series) -> 
 def with_deletions(past: pl.DataFrame, frame: pl.DataFrame, marks: pl.DataFrame) -> pl.DataFrame:
     """Say of each text in the history whether its post `is_deleted` now. `frame` is from `newest_copies`."""
     unheld = marks.filter("is_removed", ~pl.col("id_key").is_in(frame["id_key"].implode()))
-    deleted = pl.concat([frame.filter("is_newest", _IS_REMOVED)["id_key"], unheld["id_key"]])
+    deleted = pl.concat([frame.filter("is_newest", IS_REMOVED)["id_key"], unheld["id_key"]])
     return past.select("past_at", "text_key", "split", is_deleted=pl.col("id_key").is_in(deleted.implode()))
 
 

@@ -21,6 +21,7 @@ from discorpus.schemas.release.reader import Release
 # Unrelated texts have about 0.01, and a sentence with a fifth of its words changed about 0.3.
 _EDITED_SIMILARITY = 0.25
 _MOST_COMPARISONS = 2 * 10**8
+_CHOOSING = ("filters", "sample", "cleaning")
 
 
 def published_keys(previous: Release | None, *columns: str) -> Iterator[pl.DataFrame]:
@@ -66,21 +67,39 @@ def refuse_lost_rows(
 
 
 def refuse_older_rows(
-    candidates: Frames, previous: Release, sources: Sequence[SourceEntry], grouper: Grouper
+    candidates: Frames,
+    previous: Release,
+    sources: Sequence[SourceEntry],
+    keeps_parents: bool,
+    grouper: Grouper,
 ) -> None:
-    """A source that has lost records may have lost a row's newest copy, or its title, and not the row."""
+    """A shortened source may have lost a row's newest copy, its title or its parent, and not the row."""
     if not _shortened(previous, sources):
         return
-    before = grouper.by_key(published_keys(previous, "text", "title"), "id_key")
+    has_parents = keeps_parents and previous.manifest.recipe.get("parent_text")
+    columns = ["text", "title", *(["parent_text"] if has_parents else [])]
+    before = grouper.by_key(published_keys(previous, *columns), "id_key")
     differs = pl.col("text_key") != pl.col("text_key_was")
     is_untitled = pl.col("title_key").is_null() & pl.col("title_key_was").is_not_null()
+    if has_parents:
+        differs |= pl.col("lacks_parent") & pl.col("parent_text_key").is_not_null()
     count = sum(
         len(now.join(was, on="id_key", suffix="_was").filter(differs | is_untitled))
         for now, was in zip(grouper.by_key(candidates, "id_key"), before, strict=True)
     )
     if count:
-        what = f"the text or the title that {count:,} of the rows of release {previous.name} had"
+        lost = "the text, the title or the parent" if has_parents else "the text or the title"
+        what = f"{lost} that {count:,} of the rows of release {previous.name} had"
         raise _cut_short(what, previous, sources)
+
+
+def refuse_ruled_out_rows(
+    count: int, previous: Release, sources: Sequence[SourceEntry], recipe: Recipe
+) -> None:
+    """Or it may have lost the copy of a row, or the record in its thread, that passed a filter."""
+    now, before = recipe.data_settings(), previous.manifest.recipe
+    if count and _shortened(previous, sources) and all(now[key] == before.get(key) for key in _CHOOSING):
+        raise _cut_short(f"what chose {count:,} of the rows of release {previous.name}", previous, sources)
 
 
 class _Successors:

@@ -5,36 +5,42 @@ from itertools import accumulate
 import numpy as np
 import polars as pl
 
-from discorpus.pipelines.posts.keys import key, published_subreddit
-from discorpus.pipelines.recipe import Filters, Splits
+from discorpus.pipelines.posts.keys import draws
+from discorpus.pipelines.posts.records.codes import is_post
+from discorpus.pipelines.posts.records.sieve import HAS_FLAIR, HAS_KEYWORD, is_in_share, is_of_kind
+from discorpus.pipelines.recipe import Filters, Recipe, Splits
 
 
-def passes(filters: Filters, salt: bytes) -> pl.Expr:
-    """Whether a cleaned record meets the filters that need nothing else. An unknown value fails a bound."""
-    subreddit = pl.col("subreddit").str.to_lowercase().fill_null("")
-    excluded = [published_subreddit(name, salt) for name in filters.exclude_subreddits]
-    conditions = [~subreddit.is_in(pl.Series(excluded, dtype=pl.String).implode())]
-    if filters.since is not None:
-        conditions.append(pl.col("created_utc") >= filters.since)
-    if filters.before is not None:
-        conditions.append(pl.col("created_utc") < filters.before)
-    if filters.min_score is not None:
-        conditions.append(pl.col("score") >= filters.min_score)
-    if filters.min_words is not None:
-        conditions.append(pl.col("_words") >= filters.min_words)
-    if filters.max_words is not None:
-        conditions.append(pl.col("_words") <= filters.max_words)
-    return pl.all_horizontal(conditions).fill_null(False)
+def passes(filters: Filters) -> pl.Expr:
+    """Whether a cleaned record was chosen while it was read, and has a length that is wanted."""
+    words = pl.col("_words").is_between(filters.min_words or 0, filters.max_words or 2**31 - 1)
+    return pl.col("_is_chosen") & words
 
 
-def thread_passes(filters: Filters, once_nsfw: pl.Series) -> pl.Expr:
-    """Whether a record's thread does. Dumps mark only the post as NSFW, so its comments follow it.
+def thread_passes(frame: pl.DataFrame, recipe: Recipe, once_nsfw: pl.Series, is_same_sample: bool) -> pl.Expr:
+    """Whether a record meets the filters that need its whole thread, in a frame from `with_context`.
 
-    `once_nsfw` are the posts that were marked in a source that has changed since.
+    Dumps mark only the post as NSFW, so its comments follow it. `once_nsfw` are the posts that were marked
+    in a source that has changed since.
     """
-    condition = pl.lit(True)
+    filters, sample, condition = recipe.filters, recipe.sample, pl.lit(True)
+
+    def has(mark: int) -> pl.Expr:
+        return pl.col("is_newest") & ((pl.col("marks") & mark) > 0)
+
+    if filters.keywords and filters.keywords_in == "thread":
+        condition &= has(HAS_KEYWORD).any().over("thread_key")
+    if filters.flairs:
+        inherits = (has(HAS_FLAIR) & is_post(pl.col("id_code"))).any().over("thread_key")
+        condition &= has(HAS_FLAIR) | inherits & ~pl.col("has_own_flair")
+    if filters.kinds:
+        condition &= is_of_kind(filters.kinds, pl.col("id_code"), pl.col("parent_code"))
+    if sample.share:
+        # A thread gets another id when its missing parent arrives.
+        is_drawn = is_in_share(frame["thread_code"], sample.share, sample.seed)
+        condition &= pl.lit(is_drawn) | pl.col("is_published") & is_same_sample
     if filters.min_thread_size is not None:
-        condition &= pl.col("is_newest").sum().over("thread_key") >= filters.min_thread_size
+        condition &= pl.col("thread_size") >= filters.min_thread_size
     if filters.exclude_nsfw:
         is_remembered = pl.col("thread_key").is_in(once_nsfw.implode())
         condition &= ~pl.col("nsfw").max().over("thread_key").fill_null(is_remembered)
@@ -49,12 +55,8 @@ def with_splits(frame: pl.DataFrame, splits: Splits) -> pl.DataFrame:
     """
     if splits.column:
         return frame.with_columns(is_free=False)
-    # SplitMix64's finaliser. Polars' own hashes change between its versions.
-    mixed = frame["thread_key"].to_numpy() ^ np.uint64(key(str(splits.seed)))
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    draws = (mixed >> np.uint64(11)) / 2**53
-    numbers = np.searchsorted(list(accumulate([splits.train, splits.validation])), draws, side="right")
+    drawn = draws(frame["thread_key"].to_numpy(), str(splits.seed))
+    numbers = np.searchsorted(list(accumulate([splits.train, splits.validation])), drawn, side="right")
     # Threads can grow together when a missing parent arrives. New records then join the one in training.
     pinned, is_alone = pl.col("pinned"), pl.len().over("thread_key") == 1
     return frame.with_columns(

@@ -2,20 +2,18 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from typing import Any
-
-import msgspec
 
 from discorpus.pipelines.sources.formats.streams import open_bytes
 from discorpus.pipelines.sources.normalise import Normaliser, Outcome
-from discorpus.pipelines.sources.record import Item, ReadOptions, Source
+from discorpus.pipelines.sources.record import Item, ReadOptions, Skipped, Source
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.json_lines import decode, numbered_lines, refuse_zeros, stream_values
 
 _ARRAY = re.compile(rb"\s*\[(?:[\s\[]*\{|\s*\]\s*$)")
 _INDENTED_OBJECT = re.compile(rb'\s*\{[ \t]*\r?\n\s*"')
-_NO_REPLIES = str | float | tuple[()] | None
 
 
 class JsonSource(Source):
@@ -47,26 +45,21 @@ def read_json(
             f"{normaliser.file}: unknown format: expected JSON Lines, but it does not start with an object. "
             "If it is a table, end its name in .csv, .tsv, .xlsx or .parquet."
         )
-    return _read_lines(stream, normaliser, adapt)
+    if not adapt and (normaliser.subreddits or normaliser.options.sieve):
+        return _read_chosen_lines(stream, normaliser)
+    return _read_lines(numbered_lines(stream, normaliser.file), normaliser, adapt)
 
 
 def _read_lines(
-    stream: io.BufferedReader, normaliser: Normaliser, adapt: Callable[[Any], Any] | None
+    lines: Iterable[tuple[int, bytes] | Skipped | int],
+    normaliser: Normaliser,
+    adapt: Callable[[Any], Any] | None,
 ) -> Iterator[Outcome]:
-    glance = _glance(normaliser.options.columns.get("subreddit", "subreddit"))
-    selecting, is_unwanted, outcomes = (
-        bool(normaliser.subreddits),
-        normaliser.is_unwanted,
-        normaliser.outcomes,
-    )
-    for number, line in numbered_lines(stream, normaliser.file):
-        if selecting:
-            try:
-                if is_unwanted(glance(line).name):
-                    yield None
-                    continue
-            except (ValueError, RecursionError):
-                pass  # the full decoding below has the last word
+    for each in lines:
+        if not isinstance(each, tuple):
+            yield each
+            continue
+        number, line = each
         if line.isspace():
             continue
         try:
@@ -75,11 +68,11 @@ def _read_lines(
             refuse_zeros(line, f"{normaliser.file}, line {number}")
             yield normaliser.malformed(number, str(error), line)
         else:
-            yield from outcomes(adapt(row) if adapt else row, number, line)
+            yield from normaliser.outcomes(adapt(row) if adapt else row, number, line)
 
 
-def _glance(column: str) -> Callable[[bytes], Any]:
-    """Decodes only a line's subreddit. It fails if the line is damaged or holds more than one record."""
-    holders = [(name, _NO_REPLIES, None) for name in ("comments", "replies", "children", "posts", "data")]
-    row = msgspec.defstruct("Row", [("name", str, ""), *holders], rename={"name": column}, gc=False)
-    return msgspec.json.Decoder(row).decode
+def _read_chosen_lines(stream: io.BufferedReader, normaliser: Normaliser) -> Iterator[Outcome]:
+    from discorpus.pipelines.sources.formats.glances import glanced_lines  # It imports Polars.
+
+    with closing(glanced_lines(stream, normaliser)) as lines:  # Its threads must end before the file does.
+        yield from _read_lines(lines, normaliser, None)

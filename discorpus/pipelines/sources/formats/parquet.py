@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +61,7 @@ def _read_rows(file: pq.ParquetFile, normaliser: Normaliser) -> Iterator[Outcome
     for index in range(file.num_row_groups):
         count = (group := file.metadata.row_group(index)).num_rows
         kept = _wanted_rows(file, index, subreddit[0], normaliser) if subreddit else np.ones(count, bool)
-        yield from repeat(None, count - int(kept.sum()))
+        yield count - int(kept.sum())
         left, at = np.count_nonzero(kept), 0
         blank = _needless_text(group, layout, normaliser.options) if is_one_record else {}
         batches = file.iter_batches(rows, [index], [c for c in columns if c not in blank], use_threads=False)

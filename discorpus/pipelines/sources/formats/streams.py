@@ -7,6 +7,7 @@ import lzma
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,6 +19,7 @@ from discorpus.schemas.json_lines import ZEROS
 COMPRESSIONS = (".zst", ".bz2", ".xz", ".gz")
 _PADDING = bytes(16)
 _JOINED = {".bz2": bz2.BZ2Decompressor, ".xz": lzma.LZMADecompressor}
+_count: ContextVar[Callable[[int], None]] = ContextVar("count", default=lambda size: None)
 
 
 @contextmanager
@@ -57,17 +59,52 @@ def buffered(stream: Any) -> io.BufferedReader:
 
 
 @contextmanager
+def counting_bytes(count: Callable[[int], None]) -> Iterator[None]:
+    """Call `count` with the size of each piece that is read from a file that `open_stored` opens."""
+    token = _count.set(count)
+    try:
+        yield
+    finally:
+        _count.reset(token)
+
+
+@contextmanager
+def open_stored(path: Path) -> Iterator[BinaryIO]:
+    """A source's bytes as they lie, without unpacking them."""
+    with path.open("rb") as file:
+        yield io.BufferedReader(_Counted(file, _count.get()))
+
+
+class _Counted(io.RawIOBase):
+    def __init__(self, file: Any, count: Callable[[int], None]) -> None:
+        self._file, self._count = file, count
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._file.seek(offset, whence)
+
+    def readinto(self, buffer: Any) -> int:
+        self._count(size := self._file.readinto(buffer))
+        return size
+
+
+@contextmanager
 def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
     with blaming(path):
         refuse_padding(path)
         if path.suffix.lower() in COMPRESSIONS and not path.stat().st_size:
             raise EOFError("it is empty")
         if decompressor := _JOINED.get(path.suffix.lower()):
-            with path.open("rb") as file:
+            with open_stored(path) as file:
                 yield buffered(JoinedStreams(file, decompressor))
         else:
             # In this process, xopen allows zstd's 2 GiB window and raises at a truncated frame.
-            with path.open("rb") as file, xopen(file, "rb", threads=0) as stream:
+            with open_stored(path) as file, xopen(file, "rb", threads=0) as stream:
                 yield buffered(stream)
 
 
