@@ -48,7 +48,7 @@ def is_of_items(release: Release, by: str | None) -> bool:
 def count(
     release: Release, of: str, by: str | None, level: int, query: Query, is_shown: Callable[[str], bool]
 ) -> Counted:
-    """Values that are not shown get no column, but count towards the totals. The commonest come first."""
+    """Values that are not shown get no column, but count towards the totals."""
     by_items = is_of_items(release, by)
     has_connectives = query.needs_connectives or of in OF_CONNECTIVES or (by_items and by in OF_CONNECTIVES)
     table = Connectives if has_connectives else Relations
@@ -117,8 +117,7 @@ def _gathered(parts: list[_Part], by: str | None, is_shown: Callable[[str], bool
     cells = csr_array((np.ones(len(used)), (unit, used)), (len(keys), cells.shape[0])) @ cells
 
     totals = cells.sum(axis=0)
-    values = [value for value, number in numbers.items() if totals[number] and is_shown(value)]
-    values.sort(key=lambda value: (-totals[numbers[value]], value))
+    values = sorted(value for value, number in numbers.items() if totals[number] and is_shown(value))
     if len(groups) * len(values) > _MOST_CELLS:
         raise DiscorpusError(
             f"That is {len(groups):,} groups by {len(values):,} values, and stats gives at most "

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 
 @dataclass
@@ -52,10 +52,10 @@ class Shares:
         freedom = np.maximum(total**2 / np.bincount(self.group, self.sizes**2)[:, None] - 1, 1)
         variance = self._spread * (self.threads - 1) / self.threads
         binomial = share * (1 - share)
-        # Where no thread differs from another, as with a share of 0, the items are taken at their number.
-        varies = (binomial > 0) & (variance > 1e-6 * binomial / total)
-        worth = np.divide(binomial, variance, out=total + 0 * share, where=varies)
-        width = stdtrit(freedom, 0.975) ** 2 / worth
+        # One over the number of items that they are worth. A share of 0 or 1 shows no variance to go by.
+        dearth = np.divide(variance, binomial, out=1 / total + 0 * share, where=binomial > 0)
+        # Threads that agree by chance must not give a narrower interval than independent items would.
+        width = np.maximum(stdtrit(freedom, 0.975) ** 2 * dearth, ndtri(0.975) ** 2 / total)
         centre, half = share + width / 2, np.sqrt(width * binomial + width**2 / 4)
         low, high = (centre - half) / (1 + width), (centre + half) / (1 + width)
         return np.where(self.threads > 1, low, 0).clip(0, share), np.where(self.threads > 1, high, 1).clip(

@@ -56,7 +56,7 @@ class Stats:
                 f"Intervals are rough in groups of under {FEW_THREADS} threads: {few:,} of {len(groups):,}."
             )
         if not self.has_scores:
-            notes.append("No F1 is known for this corpus's parser. If it is your own, give --parser.")
+            notes.append("No F1 is shown, since this release records none for its parser.")
         elif rows["f1"].count():
             notes.append("F1 is the parser's score, out of 100, on a treebank and not on this corpus.")
         if len(rows) < len(self.rows):

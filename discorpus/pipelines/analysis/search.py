@@ -90,9 +90,10 @@ def _hit(row: dict[str, Any]) -> str:
     relation = (row["label"] and f"{row['relation']} ({row['label']})") or row["relation"]
     if "arg1" in row:
         names = [signal, f"{row['confidence']:.2f}", relation]
-        sides = [("1", row["arg1"]), ("2", row["arg2"])][
-            :: 1 if row["arg1_start"] < row["arg2_start"] else -1
-        ]
+        lead = f"[{row['connective']}] " if row["explicit"] and row["end"] <= row["arg2_start"] else ""
+        sides = [("1", row["arg1"]), ("2", lead + row["arg2"])]
+        if row["arg2_start"] < row["arg1_start"]:
+            sides.reverse()
     else:
         names = [relation, f"{row['confidence']:.2f}", signal]
         sides = list(zip(row["nuclearity"], (row["left"], row["right"]), strict=True))

@@ -64,9 +64,9 @@ def _write_csv(frames: Iterable[pl.DataFrame], schema: pl.Schema, path: Path) ->
     """The byte order mark tells Excel that it is UTF-8."""
 
     def write(frame: pl.DataFrame, **options: Any) -> None:
-        # R stops reading a line at a null character.
+        # R stops reading a line at a null character, and knows TRUE but not true.
         texts = cs.string().str.replace_all("\0", "\ufffd", literal=True).str.replace(_FORMULA, "'$1")
-        _flat(frame).with_columns(texts).write_csv(
+        _flat(frame).with_columns(texts, cs.boolean().cast(pl.String).str.to_uppercase()).write_csv(
             file,
             include_header=False,
             quote_style="non_numeric",

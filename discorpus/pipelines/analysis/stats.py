@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from discorpus.annotators.parser.loading import measured_scores
 from discorpus.pipelines.analysis.counting import COUNTED, Counted, count, is_of_items
 from discorpus.pipelines.analysis.figure import draw, figure_format
 from discorpus.pipelines.analysis.outputs import new_file, outside
 from discorpus.pipelines.analysis.query import Query
 from discorpus.pipelines.analysis.results import Stats
+from discorpus.pipelines.analysis.scores import Scores, f1
 from discorpus.pipelines.analysis.sheets import table_format, write_table
-from discorpus.schemas.connectives.example import at_depth
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.formats.characters import one_line
 from discorpus.schemas.reddit import subreddit_name
@@ -31,7 +30,6 @@ def stats(
     of: str = "relation",
     compare: Sequence[object] | None = None,
     level: int = 3,
-    parser: str | Path | None = None,
     figure: str | Path | None = None,
     to: str | Path | None = None,
     **conditions: Any,
@@ -42,8 +40,8 @@ def stats(
 
     `by` is `month`, `year`, `kind`, a column of the posts, or anything that `of` can be. Two groups are
     compared unasked. The `conditions` are those of `search`. One on what is counted chooses the rows to
-    show, and the others narrow what is counted. Senses are cut to `level`. `parser` is the folder of the
-    parser that built the corpus, for its scores. `figure` and `to` are files for a picture and the rows.
+    show, and the others narrow what is counted. Senses are cut to `level`. `figure` and `to` are files for
+    a picture and for the rows.
     """
     corpus, query = open_corpus(corpus), Query(**conditions)
     if of not in COUNTED:
@@ -64,7 +62,7 @@ def stats(
         )
         if not counted.values:
             raise DiscorpusError(f"No {of} {' or '.join(chosen or ())} is among those that are counted.")
-        return _results(counted, of, by, compare, _scores(corpus, parser))
+        return _results(counted, of, by, compare, corpus.manifest.scores)
 
     if to is None:
         result = measure()
@@ -79,7 +77,7 @@ def stats(
 
 
 def _results(
-    counted: Counted, of: str, by: str | None, compare: Sequence[object] | None, scores: dict[str, Any] | None
+    counted: Counted, of: str, by: str | None, compare: Sequence[object] | None, scores: Scores
 ) -> Stats:
     groups, values, shares = counted
     column = f"source_{by}" if by in (of, *_OWN_COLUMNS) else by or "group"
@@ -87,8 +85,9 @@ def _results(
     if pair and pair[0] == pair[1]:
         raise DiscorpusError("--compare takes two different groups.")
     shown = np.array(pair or range(len(groups)))
-    f1 = pl.Series([scores and _f1(scores, of, value) for value in values], dtype=pl.Float64)
-    group, value = np.repeat(shown, len(values)), np.tile(np.arange(len(values)), len(shown))
+    measured = pl.Series([f1(scores, of, value) for value in values], dtype=pl.Float64)
+    order = np.argsort(-shares.counts[shown].sum(axis=0), kind="stable")
+    group, value = np.repeat(shown, len(values)), np.tile(order, len(shown))
     rows = pl.DataFrame(
         {
             column: groups.gather(group),
@@ -99,19 +98,20 @@ def _results(
             "high": shares.bounds[1][group, value],
             "total": shares.totals[group, 0].astype(np.int64),
             "threads": shares.threads[group, 0],
-            "f1": f1.gather(value),
+            "f1": measured.gather(value),
         }
     )
     differences = None
     if pair:
         gap, low, high = shares.difference(*pair)
-        differences = pl.DataFrame({of: values, "difference": gap, "low": low, "high": high}).select(
+        differences = pl.DataFrame({of: values, "difference": gap, "low": low, "high": high})[order]
+        differences = differences.select(
             of,
             pl.lit(groups[pair[:1]]).first().alias("first"),
             pl.lit(groups[pair[1:]]).first().alias("second"),
             pl.exclude(of),
         )
-    return Stats(of, column, rows, differences, has_scores=scores is not None)
+    return Stats(of, column, rows, differences, has_scores=bool(scores))
 
 
 def _find(groups: pl.Series, by: str | None, given: object) -> int:
@@ -126,21 +126,3 @@ def _find(groups: pl.Series, by: str | None, given: object) -> int:
             return among.index(name)
     some = ", ".join(names[:20]) + ", ..." * (len(names) > 20)
     raise DiscorpusError(f"There is no {by} '{given}' to compare. The groups are {one_line(some)}.")
-
-
-def _scores(corpus: Corpus, parser: str | Path | None) -> dict[str, Any] | None:
-    """Only of the very parser that built the corpus."""
-    model = corpus.manifest.models.get("parser")
-    scores = measured_scores(str(parser or model["name"]), model["fingerprint"]) if model else None
-    if parser and scores is None:
-        raise DiscorpusError(f"{parser} is not the parser that built this corpus, or has no stored scores.")
-    return scores
-
-
-def _f1(scores: dict[str, Any], of: str, value: str) -> float | None:
-    """In percent. Senses were scored at their second level, and connectives all together."""
-    if of in ("connective", "implicit"):
-        kind = "implicit" if (of, value) == ("implicit", "implicit") else "explicit"
-        span = scores.get("connectives", {}).get(kind, {}).get("span")
-        return span["f1"] if isinstance(span, dict) else span
-    return scores.get(f"by_{of}", {}).get(at_depth(value, 2) if of == "sense" else value, {}).get("f1")

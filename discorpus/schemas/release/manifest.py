@@ -65,6 +65,8 @@ class Manifest:
     recipe: dict[str, Any]
     models: dict[str, Any]
     versions: dict[str, Any] = field(default_factory=dict)
+    scores: dict[str, dict[str, float]] = field(default_factory=dict)
+    """The parser's measured F1, such as `["relation"]["Cause"]`."""
     sources: list[SourceEntry]
     shards: list[Shard]
     former_fingerprints: list[str] = field(default_factory=list)

@@ -9,8 +9,9 @@ from scipy.sparse import csr_array
 
 from benchmarks.coverage import simulate
 from discorpus import DiscorpusError, open_corpus, stats
-from discorpus.annotators.parser.loading import find_model, measured_scores
+from discorpus.annotators.parser.loading import measured_scores
 from discorpus.pipelines.analysis.intervals import Shares
+from discorpus.pipelines.analysis.scores import parser_scores
 from tests.pipelines.staged import post, release
 from tests.schemas.release.test_reader import FORMAT_1
 
@@ -101,23 +102,21 @@ def test_copies_within_a_thread_add_no_certainty(tmp_path):
         rows = [post(number, id=f"t1_{copy}_{number}") for copy in range(copies) for number in range(30)]
         return stats(release(tmp_path / folder, train=rows).path).rows.select("low", "high").to_numpy()
 
-    assert bounds("once", 1) == pytest.approx(bounds("often", 4))
+    assert bounds("some", 6) == pytest.approx(bounds("more", 12))
     alone = stats(release(tmp_path / "alone", train=[post(4)]).path).rows
     assert set(alone.select("low", "high").rows()) == {(0, 1)}
 
 
 def test_f1_is_that_of_the_parser_that_built_the_corpus(corpus):
-    def f1(fingerprint, **options):
-        models = {"parser": {"name": "default", "fingerprint": fingerprint}}
-        return stats(replace(corpus, manifest=replace(corpus.manifest, models=models)), **options).rows["f1"][
-            0
-        ]
-
-    fingerprint, scores = find_model("default").fingerprint, measured_scores("default")
-    assert f1(fingerprint, relation="Cause") == scores["by_relation"]["Cause"]["f1"]
-    assert f1(fingerprint, of="sense", sense="Reason") == scores["by_sense"]["Contingency.Cause"]["f1"]
-    assert f1(fingerprint, of="connective") == scores["connectives"]["explicit"]["span"]
-    assert f1("of another") is None
+    scored = replace(corpus, manifest=replace(corpus.manifest, scores=parser_scores("default")))
+    measured = measured_scores("default")
+    for options, expected in (
+        ({"relation": "Cause"}, measured["by_relation"]["Cause"]["f1"]),
+        ({"of": "sense", "sense": "Reason"}, measured["by_sense"]["Contingency.Cause"]["f1"]),
+        ({"of": "connective"}, measured["connectives"]["explicit"]["span"]),
+    ):
+        assert stats(scored, **options).rows["f1"].to_list() == [expected]
+    assert "No F1" in str(stats(corpus))
 
 
 def test_the_command_prints_json_and_writes_a_table_and_a_figure(corpus, cli, tmp_path):

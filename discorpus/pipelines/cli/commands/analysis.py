@@ -90,9 +90,6 @@ def stats(
     subreddit: Subreddit = None,
     split: Split = None,
     min_confidence: MinConfidence = None,
-    parser: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Your own parser that built the corpus, for its F1.")
-    ] = None,
     figure: Annotated[Path | None, Option(metavar="FILE", help="Draw a .pdf, .svg or .png file.")] = None,
     to: Annotated[Path | None, Option(metavar="FILE", help="A new .csv, .xlsx or .parquet file.")] = None,
     as_json: AsJson = False,
