@@ -60,11 +60,12 @@ SELECT (SELECT count(*) FROM hits), id,
 FROM (SELECT id, text, list_filter(connectives, lambda c: c.start = drawn.start)[1] AS c
     FROM posts JOIN drawn USING (id))
 """
-_MONTH = "date_trunc('month', created_utc::TIMESTAMP)::DATE::VARCHAR"
+_SUBREDDIT = "coalesce(subreddit, '')"
+_MONTH = "coalesce(epoch_us(date_trunc('month', make_timestamp(epoch_us(created_utc)))), 0)"
 QUESTIONS = {
-    "stats --by subreddit": _STATS.format(items=_ITEMS["relation"].format(by="subreddit")),
+    "stats --by subreddit": _STATS.format(items=_ITEMS["relation"].format(by=_SUBREDDIT)),
     "stats --by month": _STATS.format(items=_ITEMS["relation"].format(by=_MONTH)),
-    "stats --by subreddit --of connective": _STATS.format(items=_ITEMS["connective"].format(by="subreddit")),
+    "stats --by subreddit --of connective": _STATS.format(items=_ITEMS["connective"].format(by=_SUBREDDIT)),
     "search --relation Contrast --min-confidence 0.5": _SEARCH.format(hits=_CONTRASTS),
     "search --relation Contrast --nucleus money": _SEARCH.format(hits=_WITH_WORD),
     "search --connective because": _BECAUSE,
