@@ -65,7 +65,7 @@ class Query:
     def check(self, release: Release, columns: Collection[str] = ()) -> None:
         """Refuse a question about what the corpus lacks, whose answer would otherwise be a false zero."""
         if self.label or "label" in columns:
-            _require(release, "fine labels", lambda chunk: Relations(chunk).coded("label").test(bool).any())
+            _require(release, "fine labels", lambda chunk: Relations(chunk)["label"].count())
         if self.needs_connectives or {"connective", "sense", "implicit"} & set(columns):
             _require(release, "connectives", lambda chunk: len(Connectives(chunk)))
         if self.subreddit:
@@ -104,22 +104,18 @@ class Query:
 def _with_words(rows: Rows, role: str, phrases: list[str]) -> Rows:
     anywhere, whole = _patterns(phrases)
     rows = rows.where(rows.chunk.column("text").str.contains(anywhere).to_numpy()[rows.posts])
-    found = np.zeros(len(rows), bool)
     if not len(rows):
         return rows
-    if role == "words" and isinstance(rows, Connectives):
-        sides = {"arg1": ~found, "arg2": ~found}
-    else:
-        letters, nuclearity = (
-            {"words": "NS", "nucleus": "N", "satellite": "S"}[role],
-            rows.coded("nuclearity"),
-        )
-        sides = {
-            "left": nuclearity.test(lambda value: value[0] in letters),
-            "right": nuclearity.test(lambda value: value[1] in letters),
-        }
-    for side, has_role in sides.items():
-        found[has_role] |= rows.where(has_role)[side].str.contains(whole).to_numpy()
+    if role == "words":
+        sides = ("arg1", "arg2") if isinstance(rows, Connectives) else ("left", "right")
+        start = np.minimum(*(rows.numbers(f"{side}_start") for side in sides))
+        end = np.maximum(*(rows.numbers(f"{side}_end") for side in sides))
+        return rows.where(rows.cut(start, end).str.contains(whole).to_numpy())
+    found, (nuclearities, codes) = np.zeros(len(rows), bool), rows.coded("nuclearity")
+    for number, side in enumerate(("left", "right")):
+        has_role = np.array([bool(each) and each[number] == role[0].upper() for each in nuclearities])
+        unsettled = has_role[codes] & ~found
+        found[unsettled] = rows.where(unsettled)[side].str.contains(whole).to_numpy()
     return rows.where(found)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from discorpus.annotators.annotator import Annotator
+from discorpus.pipelines.analysis.scores import parser_scores
 from discorpus.pipelines.extensions.declared import Extensions
 from discorpus.pipelines.orchestration.tasks import Workers
 from discorpus.pipelines.posts.annotation.cache import AnnotationCache, Backlog, look_up
@@ -259,6 +260,7 @@ def write(build: CorpusBuild, posts: Annotated) -> Staged:
         recipe=recipe.model_names() | recipe.data_settings(),
         models=posts.models,
         versions=_VERSIONS,
+        scores=parser_scores(recipe.parser),
         sources=records.entries,
         shards=shards,
     )

@@ -41,17 +41,13 @@ class Coded(NamedTuple):
     @staticmethod
     def of(array: pa.Array) -> "Coded":
         array = array if pa.types.is_dictionary(array.type) else array.dictionary_encode()
-        values, codes = pl.Series(array.dictionary), array.indices
-        if codes.null_count:
+        values, codes = pl.Series(array.dictionary), pl.Series(array.indices)
+        if codes.has_nulls():
             values, codes = values.extend_constant(None, 1), codes.fill_null(len(values))
         return Coded(values, codes.to_numpy())
 
     def decoded(self) -> pl.Series:
         return self.values.gather(self.codes)
-
-    def test(self, condition: Callable[[str], bool]) -> np.ndarray:
-        """Which rows meet it. A null never does."""
-        return np.array([value is not None and condition(value) for value in self.values], bool)[self.codes]
 
 
 class Chunk:
@@ -87,11 +83,11 @@ class Chunk:
             lists = self._read(self._leaves[key])
             self._fields[key] = _joined([each.values.field(0) for each in lists])
             if column not in self._lengths:
-                self._lengths[column] = np.concatenate([np.diff(each.offsets) for each in lists])
+                self._lengths[column] = np.concatenate([np.diff(_numbers(each.offsets)) for each in lists])
         return self._fields[key]
 
     def numbers(self, column: str, name: str) -> np.ndarray:
-        return self.field(column, name).to_numpy()
+        return _numbers(self.field(column, name))
 
     def lengths(self, column: str) -> np.ndarray:
         """Of each post's list."""
@@ -154,6 +150,11 @@ def in_threads(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterat
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def _numbers(array: pa.Array) -> np.ndarray:
+    """Arrow's own `to_numpy` imports pandas if it is installed, which takes longer than a small query."""
+    return pl.Series(array).to_numpy()
 
 
 def _joined(arrays: list[pa.Array]) -> pa.Array:

@@ -1,6 +1,7 @@
 import json
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from discorpus import DiscorpusError, open_corpus, stats
 from discorpus.annotators.parser.loading import measured_scores
 from discorpus.pipelines.analysis.intervals import Shares
 from discorpus.pipelines.analysis.scores import parser_scores
+from tests.pipelines.posts.quick import builder
 from tests.pipelines.staged import post, release
 from tests.schemas.release.test_reader import FORMAT_1
 
@@ -153,3 +155,8 @@ def test_figures_and_text_name_the_groups_as_they_are(corpus, tmp_path):
 def test_refusals(options, message):
     with pytest.raises(DiscorpusError, match=message):
         stats(open_corpus(FORMAT_1), **options)
+
+
+def test_a_build_records_its_parsers_scores(tmp_path, monkeypatch):
+    built = builder(tmp_path, monkeypatch)(sources=Path(__file__).parents[3] / "data/sample").corpus
+    assert stats(built).rows["f1"][0] == measured_scores("default")["by_relation"]["Joint"]["f1"]

@@ -20,7 +20,7 @@ Sense = Annotated[
     list[str] | None, Option(metavar="NAME", help="A PDTB sense or a part of one, such as Cause.")
 ]
 Words = Annotated[
-    list[str] | None, Option(metavar="PHRASE", help="Whole words, in any case, on either side.")
+    list[str] | None, Option(metavar="PHRASE", help="Whole words, in any case, anywhere in a hit.")
 ]
 Nucleus = Annotated[list[str] | None, Option(metavar="PHRASE", help="The same, in a nucleus.")]
 Satellite = Annotated[list[str] | None, Option(metavar="PHRASE", help="The same, in the satellite.")]
