@@ -14,6 +14,7 @@ from pathlib import Path
 from threading import Thread
 from urllib.parse import quote
 
+import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -179,6 +180,15 @@ def test_a_drop_is_survived_without_ranges(web):
     web.files["a.jsonl"], web.has_ranges, limits = lines(noisy(500)), False, iter([1000, 90_000])
     web.before_sending = lambda: setattr(web, "most_bytes", next(limits, None))
     assert len(read(f"{web.url}/a.jsonl")) == 500
+
+
+def test_a_drop_from_a_bucket_is_survived(web, monkeypatch):
+    pytest.importorskip("s3fs", reason="needs the buckets extra")
+    monkeypatch.setitem(fsspec.config.conf, "s3", {"endpoint_url": web.url})
+    web.files["bucket/a.jsonl"], limits = lines(noisy(1000)), iter([None, 1000, 90_000])
+    web.before_sending = lambda: setattr(web, "most_bytes", next(limits, None))
+    assert len(read("s3://bucket/a.jsonl")) == 1000
+    assert next(limits, "all used") == "all used"
 
 
 def test_a_drop_at_the_end_of_a_line_is_not_the_end(web, quick_build, tmp_path):
