@@ -3,8 +3,8 @@
     python benchmarks/remote.py read FILE URL... [--subreddit NAME]
     python benchmarks/remote.py publish DIR s3://BUCKET/PATH
 
-`read` takes a dump or a Parquet file, and URLs of the same file. `publish` is timed beside s3fs or gcsfs copying
-the release's folder, and writes under PATH. Each time is the best of three, after the libraries have loaded.
+`read` takes a dump or a Parquet file, and URLs of the same file. `publish` is timed beside s3fs or gcsfs
+copying the release's folder, and writes under PATH. Each time is the best of three.
 """
 
 import argparse

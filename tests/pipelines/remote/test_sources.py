@@ -28,7 +28,7 @@ from discorpus.pipelines.remote.path import RemotePath
 from discorpus.pipelines.remote.urls import Url
 from discorpus.pipelines.sources import ReadOptions, Record, Skipped, find_sources
 from discorpus.pipelines.sources.formats.row_groups import _may_start_with
-from tests.pipelines.posts.made_up import comment, rows, threads
+from tests.pipelines.posts.made_up import comment, dropped, post, rows, threads
 from tests.pipelines.remote.conftest import KEY, SECRET
 
 
@@ -280,6 +280,19 @@ def test_texts_outside_the_period_are_not_fetched(web, kind):
     assert [each.id for each in items] == [f"t1_{each['id']}" for each in records]
     assert [each.text for each in items if each.text] == [each["body"] for each in records[200:600]]
     assert web.served < 0.12 * len(data)
+
+
+def test_a_build_by_date_fetches_few_texts_and_keeps_its_titles(web, quick_build):
+    title = post(0, created_utc=1_600_000_000)
+    wanted = [comment(n, 0, id=f"w{n}", created_utc=1_800_000_000 + n) for n in range(3)]
+    web.files["posts.parquet"] = parquet([title])
+    web.files["comments.parquet"] = data = parquet([*noisy(2000), *wanted], row_group_size=500)
+    corpus = quick_build(sources=f"{web.url}/*.parquet", filters={"since": "2027-01-01"}).corpus
+    assert {name: row["title"] for name, row in rows(corpus).items()} == {
+        f"t1_w{n}": title["title"] for n in range(3)
+    }
+    assert dropped(corpus) == {"filtered": 2001}
+    assert web.served < 0.25 * len(data)
 
 
 @given(st.lists(st.text("aAbBzZ_1", min_size=1, max_size=4), min_size=1, max_size=4))
