@@ -22,7 +22,7 @@ from discorpus.schemas.json_lines import MAX_RECORD_BYTES, TOO_LARGE
 from discorpus.schemas.reddit import bare_subreddit, fold
 
 _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("text", "title", "thread_title"), values.to_text),
+    **dict.fromkeys(("text", "title", "thread_title"), values.to_prose),
     **dict.fromkeys(("author", "thread_author"), values.to_account),
     **dict.fromkeys(("over_18", "was_deleted_later", "was_initially_deleted"), values.to_flag),
     **dict.fromkeys(("_meta", "crossposts"), to_nested),

@@ -11,6 +11,7 @@ from discorpus.pipelines.sources.fields import Layout
 from discorpus.pipelines.sources.ids import FULL_NAME, Ids, Row, full_names
 from discorpus.pipelines.sources.record import Record
 from discorpus.pipelines.sources.values import (
+    BYTES_STARTS,
     NO_ACCOUNT,
     PLACEHOLDERS,
     is_removed,
@@ -62,6 +63,8 @@ def shortcut(layout: Layout, ids: Ids, dates: Dates) -> Callable[[Row], Record |
         if type(text) is not str or not (
             4 < len(text) < MAX_RECORD_BYTES or (len(text) < 5 and text not in PLACEHOLDERS)
         ):
+            return None
+        if text.startswith(BYTES_STARTS) or (title and title.startswith(BYTES_STARTS)):
             return None
         if not _REPAIRED.isdisjoint((own, thread, parent, subreddit, title, author, flair)):
             return None

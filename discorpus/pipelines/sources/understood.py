@@ -65,6 +65,8 @@ class Tally:
 
     def _entry(self, layout: Layout, link: str | None) -> Understood:
         named = {field: " or ".join(columns) for field, columns in layout.columns.items()}
+        if "permalink" in named and not (link or self._constant):
+            named.setdefault("subreddit", named["permalink"])
         columns = self._constant | dict.fromkeys(("id", "thread_id", "subreddit") if link else (), link or "")
         for field, name in (("thread_id", "post_id"), ("title", "thread_title"), ("id", "position")):
             if name in named:

@@ -7,6 +7,7 @@ import ast
 import json
 import math
 import re
+from contextlib import suppress
 from typing import Any
 
 from discorpus.schemas.reddit import bare_subreddit
@@ -24,6 +25,9 @@ _ACCOUNT = re.compile(r"(?:(?:\S*reddit\.com)?/?u(?:ser)?/|Redditor\(name=')([^/
 _WHOLE = re.compile(
     r"([+-]?(?:\d{1,18}|[1-9]\d{0,2}(?:(?:[,'’\s]\d{3}){1,5}|(?:\.\d{3}){2,5})))(?:[.,]0{1,2})?(?: points?)?"
 )
+_THOUSANDS = re.compile(r"(-?\d{1,3}(?:\.\d)?) ?[kK](?: points)?")  # as Reddit's pages show a score
+_PRAW_OBJECT = re.compile(r"(?:Submission\(id|Subreddit\(display_name)='(\w+)'\)")
+BYTES_STARTS = ("b'", 'b"')
 _EXPONENT = re.compile(r"-?\d(?:\.\d+)?[eE]\+?0?\d")
 _DIGIT_GROUPING = re.compile(r"[,.'’\s]")
 _NO_WORDS = re.compile(r"[\d\W]{0,12}[TEek]?[\d\W]{0,20}")
@@ -54,9 +58,20 @@ def to_text(value: object) -> str:
     raise ValueError("is not text")
 
 
+def to_prose(value: object) -> str:
+    """A title or a body. Scripts from Python 2 encode it, which Python 3 then writes as `b'...'`."""
+    text = to_text(value)
+    if text.startswith(BYTES_STARTS) and text[-1] == text[1]:
+        with suppress(ValueError):
+            if repr(encoded := text[2:-1].encode("ascii").decode("unicode_escape").encode("latin-1")) == text:
+                return encoded.decode()
+    return text
+
+
 def to_name(value: object) -> str:
     """An id or a label."""
-    return (value if type(value) is str else to_text(value)).strip()
+    name = (value if type(value) is str else to_text(value)).strip()
+    return printed[1] if name[-1:] == ")" and (printed := _PRAW_OBJECT.fullmatch(name)) else name
 
 
 def to_account(value: object) -> str:
@@ -72,7 +87,7 @@ def to_account(value: object) -> str:
 def to_subreddit(value: object) -> str:
     if type(value) is not str:
         value = to_text(value.get("display_name") or value.get("name") if isinstance(value, dict) else value)
-    return bare_subreddit(value)
+    return bare_subreddit(to_name(value))
 
 
 def to_kind(value: object) -> str | None:
@@ -98,8 +113,10 @@ def to_score(value: object) -> int | None:
         return value
     if type(value) is str and value.isdecimal() and len(value) < 19:
         return int(value)
-    if is_missing(value):
+    if is_missing(value) or value in ("Vote", "•"):  # A page shows these while a score is hidden.
         return None
+    if rounded := _THOUSANDS.fullmatch(str(value).strip()):
+        return round(float(rounded[1]) * 1000)
     if whole := _WHOLE.fullmatch(str(value).strip().replace("−", "-")):
         return int(_DIGIT_GROUPING.sub("", whole[1]))
     if _EXPONENT.fullmatch(text := str(value).strip()) and float(text).is_integer():

@@ -368,3 +368,12 @@ def test_what_was_understood(read, table):
     assert text.count("no thread: replies can fall in different splits") == 1
     assert "no score in 1:" in text
     assert b"name_1" not in stored
+
+
+def test_what_python_prints_for_bytes_and_for_praws_objects(read, table):
+    place = ["Subreddit(display_name='tea')", "Submission(id='12ab0')"]
+    texts = ["It’s fine.\n\nReally.".encode(), "b'day cake, or so they 'say'", "b'\\xff'"]
+    rows = [[f"jx{number}", *place, text, "1.2k"] for number, text in enumerate(texts)]
+    records = read(table("id,subreddit,submission,body,score", *rows), subreddits=frozenset({"tea"}))
+    assert column(records, "text") == [texts[0].decode(), *texts[1:]]
+    assert {(each.subreddit, each.thread_id, each.score) for each in records} == {("tea", POST, 1200)}
