@@ -12,6 +12,8 @@ BANDS, BAND_BYTES = 24, 5
 SIGNATURE_BYTES = BANDS * BAND_BYTES
 SIGNATURE = pa.binary(SIGNATURE_BYTES)
 SIGNATURE_VERSION = f"1.{RMinHash.ALGORITHM_VERSION}"
+# Unrelated texts have about 0.01, and a sentence with a fifth of its words changed about 0.3.
+EDITED_SIMILARITY = 0.25
 
 _WORD = re.compile(r"\w+")
 _SIGNED_AT_ONCE = 256

@@ -98,7 +98,7 @@ class Normaliser:
 
     def _is_unwanted(self, subreddit: str | None) -> bool:
         """Whether the name alone rules a record out, so that a reader need not decode the rest."""
-        name = "" if not subreddit or subreddit in PLACEHOLDERS else bare_subreddit(subreddit).lower()
+        name = "" if not subreddit or subreddit in PLACEHOLDERS else values.to_subreddit(subreddit).lower()
         return bool(self.subreddits and name) and name not in self.subreddits
 
     def outcomes(self, row: object, line: int, raw: bytes | str | None = None) -> list[Outcome]:

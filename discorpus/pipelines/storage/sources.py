@@ -43,7 +43,10 @@ def identify(workspace: Workspace, sources: Sequence[tuple[str, Sequence[Path]]]
         write_text(store, json.dumps(remembered))
     return [
         SourceEntry(
-            name, _combined([checksums[file] for file in files]), sum(f.stat().st_size for f in files)
+            name,
+            _combined([checksums[file] for file in files]),
+            sum(file.stat().st_size for file in files),
+            ends_with_line_break=_ends_with_line_break(files[0]) if len(files) == 1 else None,
         )
         for name, files in sources
     ]
@@ -75,6 +78,14 @@ def refuse_to_shrink(previous: Release | None, sources: Sequence[SourceEntry]) -
             f"Release {previous.name} was built from {names}, now missing from the sources. "
             "Give the same sources again, or pass --allow-shrink to publish a smaller dataset."
         )
+
+
+def _ends_with_line_break(file: Path) -> bool | None:
+    if not isinstance(file, Path) or file.suffix.lower() not in (".csv", ".tsv"):
+        return None
+    with file.open("rb") as stream:
+        stream.seek(max(file.stat().st_size - 1, 0))
+        return stream.read(1) in (b"\n", b"\r")
 
 
 def _combined(checksums: list[str]) -> str:

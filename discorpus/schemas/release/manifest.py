@@ -23,6 +23,8 @@ class SourceEntry:
     bytes: int
     records: int | None = None
     """How many it held, whether or not they were chosen."""
+    ends_with_line_break: bool | None = None
+    """Of a plain table, in which nothing else shows that the last cell was cut short."""
 
 
 @dataclass(frozen=True)

@@ -307,3 +307,30 @@ def test_going_back_says_that_deleted_posts_return(quick_build, caplog):
     corpus = quick_build([post(1), post(2, selftext="[deleted]")]).corpus
     roll_back(corpus.path.parents[1])
     assert "holds rows that 0002 no longer has (1)" in caplog.text
+
+
+def test_tables_that_were_joined_into_one_file_are_all_kept(quick_build, tmp_path):
+    first, second = numbered("a", 3), numbered("b", 3)
+    edited = {"id": 1, "text": second[0]["text"] + " That is all."}
+    table(tmp_path / "dumps/joined.csv", [*first, *second, edited])
+    texts = {name: row["text"] for name, row in rows(quick_build().corpus).items()}
+    assert sorted(texts.values()) == sorted(each["text"] for each in (*first, *second[1:], edited))
+    assert texts["t3_1~t2"] == edited["text"]
+
+
+def test_a_table_that_is_cut_inside_its_last_cell_stops_the_build(quick_build, tmp_path):
+    records = [each | {"text": each["text"].replace(",", "")} for each in numbered("a", 3)]
+    file = table(tmp_path / "dumps/a.csv", records)
+    quick_build()
+    whole = file.read_bytes()
+    file.write_bytes(whole[:-60])
+    with pytest.raises(DiscorpusError, match=r"Shortened since then: a\.csv"):
+        quick_build()
+    file.write_bytes(whole[:-60] + b"\r\n")
+    assert quick_build().corpus.name == "0002"
+
+
+def test_a_title_that_was_deleted_with_its_post_leaves_the_comments(quick_build):
+    quick_build([post(1), comment(1, 1, link_title=post(1)["title"])])
+    corpus = quick_build([post(1, selftext="[deleted]", title="[deleted by user]")], name="z.jsonl").corpus
+    assert rows(corpus)["t1_c1"]["title"] is None

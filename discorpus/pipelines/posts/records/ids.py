@@ -13,7 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from discorpus.pipelines.posts.keys import key
+from discorpus.annotators.cleaning import is_removed
+from discorpus.pipelines.posts.keys import EDITED_SIMILARITY, key, signatures, similarity
 from discorpus.pipelines.posts.records.store import Reading, RecordStore
 from discorpus.pipelines.sources import Record, Source
 from discorpus.schemas.atomic import replacing, write_text
@@ -23,6 +24,7 @@ from discorpus.schemas.release.manifest import SourceEntry
 _FILE = "history/scopes.json"
 _IDS = np.dtype([("key", "<u8"), ("is_own", "?")])
 _MADE_UP = re.compile(r"t[13]_[0-9a-f]{16}")
+_FIRST_NUMBER = re.compile(r"t[13]_0*[01]")
 _SUFFIX = re.compile(r"~\d+$")
 
 
@@ -48,18 +50,47 @@ class Scope:
         return self.number, self.number > 1 and self.from_format_1
 
     def apply(self, record: Record) -> None:
-        if self.number == 1:
-            return
-        suffix = f"~{self.number}"
-        is_own_thread = record.own_thread or (record.own_id and record.thread_id == record.id)
-        if record.parent_id and (is_own_thread if record.parent_id == record.thread_id else record.own_id):
-            record.parent_id += suffix
-        if is_own_thread:
-            record.thread_id += suffix
-        if record.own_id:
-            if self.from_format_1:
-                record.former_id = record.former_id or record.id
-            record.id += suffix
+        if self.number > 1:
+            _add_suffix(record, f"~{self.number}", self.from_format_1)
+
+
+class Restarts:
+    """Notices that one file holds several numbered tables, one after the other, as `pandas.concat` writes.
+
+    A new table starts where the first id, a 0 or a 1, comes again with another text. Its ids get `~t2`.
+    """
+
+    def __init__(self) -> None:
+        self._first: str | None = None
+        self._text, self._table = "", 1
+
+    def apply(self, record: Record) -> None:
+        if self._first is None:
+            self._first, self._text = record.id, record.text
+        elif record.id == self._first and _FIRST_NUMBER.fullmatch(record.id) and self._is_another(record):
+            self._text, self._table = record.text, self._table + 1
+        if self._table > 1:
+            _add_suffix(record, f"~t{self._table}", had_none=False)
+
+    def _is_another(self, record: Record) -> bool:
+        """And not a later copy of the first row, which may be edited or deleted."""
+        if record.retrieved_utc or record.removed or is_removed(record.text):
+            return False
+        before, now = signatures([self._text, record.text])
+        return bool(similarity(before[None], now[None]).item() < EDITED_SIMILARITY)
+
+
+def _add_suffix(record: Record, suffix: str, had_none: bool) -> None:
+    """`had_none` says that format 1 may have published the record without it."""
+    is_own_thread = record.own_thread or (record.own_id and record.thread_id == record.id)
+    if record.parent_id and (is_own_thread if record.parent_id == record.thread_id else record.own_id):
+        record.parent_id += suffix
+    if is_own_thread:
+        record.thread_id += suffix
+    if record.own_id:
+        if had_none:
+            record.former_id = record.former_id or record.id
+        record.id += suffix
 
 
 def recall_scopes(private: Path, sources: Sequence[Source], entries: Sequence[SourceEntry]) -> list[Scope]:

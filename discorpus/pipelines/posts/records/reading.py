@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.records.extras import typed_extras
-from discorpus.pipelines.posts.records.ids import Scope, write_ids
+from discorpus.pipelines.posts.records.ids import Restarts, Scope, write_ids
 from discorpus.pipelines.posts.records.sieve import Sieve
 from discorpus.pipelines.posts.records.store import Reading, RecordStore
 from discorpus.pipelines.sources import Item, Malformed, Record, Skipped, Source, Understood
@@ -160,10 +160,12 @@ def _records(
     rejects: list[Malformed],
     outline: Callable[[pl.DataFrame, list[Record]], None],
 ) -> Iterator[Record]:
+    restarts = Restarts()
     for item in items:
         if isinstance(item, Record):
             if item.own_id or item.own_thread:
                 reading.has_own_ids = True
+                restarts.apply(item)
                 scope.apply(item)
             yield item
         elif isinstance(item, Skipped):

@@ -49,8 +49,9 @@ def _titled(frame: pl.DataFrame) -> pl.DataFrame:
         .unique("thread_key", keep="first")
         .select("thread_key", title_at="at", thread_title="title_key")
     )
-    forgotten = frame.filter(_IS_ROOT, IS_FORGOTTEN)["thread_key"]
-    is_shown = ~pl.col("thread_key").is_in(forgotten.implode())
+    went_with_post = IS_REMOVED & pl.col("is_newest") & is_post(pl.col("id_code")) & ~has_title
+    erased = frame.filter(_IS_ROOT, IS_FORGOTTEN | went_with_post)["thread_key"]
+    is_shown = ~pl.col("thread_key").is_in(erased.implode())
     return frame.join(titles, on="thread_key", how="left").with_columns(
         title_at=pl.when(is_shown).then(pl.when(has_title).then("at").otherwise("title_at")),
         title_key=pl.when(is_shown).then(pl.coalesce("title_key", "thread_title")),

@@ -18,8 +18,6 @@ from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.manifest import SourceEntry
 from discorpus.schemas.release.reader import Release
 
-# Unrelated texts have about 0.01, and a sentence with a fifth of its words changed about 0.3.
-_EDITED_SIMILARITY = 0.25
 _MOST_COMPARISONS = 2 * 10**8
 _CHOOSING = ("filters", "sample", "cleaning")
 
@@ -124,15 +122,20 @@ class _Successors:
         self._comparisons += len(self._signatures)
         if self._comparisons > _MOST_COMPARISONS:
             return False
-        return bool((keys.similarity(self._signatures, keys.signatures([text])) >= _EDITED_SIMILARITY).any())
+        return bool(
+            (keys.similarity(self._signatures, keys.signatures([text])) >= keys.EDITED_SIMILARITY).any()
+        )
 
 
 def _shortened(previous: Release, sources: Sequence[SourceEntry]) -> list[str]:
-    """The names that have fewer records than they had."""
+    """The names that have fewer records than they had, or are smaller and now stop within a line."""
     fewer: Counter[str] = Counter()
     for sign, entries in (1, previous.manifest.sources), (-1, sources):
         for entry in entries:
             fewer[entry.name] += sign * (entry.records or 0)
+    sizes = {entry.name: entry.bytes for entry in previous.manifest.sources if entry.ends_with_line_break}
+    for entry in sources:
+        fewer[entry.name] += entry.ends_with_line_break is False and entry.bytes < sizes.get(entry.name, 0)
     return [name for name in dict.fromkeys(entry.name for entry in sources) if fewer[name] > 0]
 
 
