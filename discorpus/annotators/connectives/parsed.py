@@ -15,6 +15,7 @@ _LEAD = re.compile(
     r"\W*(?:(?:and|but|or|so|not|only|just|even|especially|simply|partly|mostly|mainly|right)\W+)+",
     re.IGNORECASE,
 )
+_SECOND_PARTS = {"if": "then", "either": "or", "neither": "nor", "not only": "but", "not just": "but"}
 _GAP, _OPENING = re.compile(r"[\s,]+"), re.compile(r"""[("“]+""")
 _LETTER, _PLACEHOLDER = re.compile(r"[^\W\d_]"), re.compile(r"\[\w+\]")
 
@@ -43,10 +44,19 @@ def examples_in(
             yield Dropped(id, "omitted_text")
         elif not all(_LETTER.search(_PLACEHOLDER.sub("", text[start:end])) for start, end in (arg1, arg2)):
             yield Dropped(id, "no_words")
+        elif _has_second_part(each, text, max(arg1, arg2)):
+            yield Dropped(id, "discontinuous")
         elif reason := reason_to_drop(relation, each.sense):
             yield Dropped(id, reason)
         else:
             yield make_example(id, post, relation, each.sense, sentences)
+
+
+def _has_second_part(found: Connective, text: str, later: Span) -> bool:
+    """The parser gives only the "if" of "if ... then", and the "then" would give that away."""
+    second = _SECOND_PARTS.get(text[found.start : found.end].lower())
+    is_leading = found.start < min(found.arg1_end, found.arg2_end)
+    return is_leading and text[slice(*later)].lower().replace(",", " ").split()[:1] == [second]
 
 
 def _relation(number: int, found: Connective, text: str) -> Relation:

@@ -53,6 +53,10 @@ def _recipe(sources: Sources, out: Any, config: Any, settings: dict[str, Any]) -
     given = {key: value for key, value in settings.items() if value is not None}
     recipe = load_recipe(config, sources=sources or None, out=out, connectives=given)
     recipe.folder()
+    if not sources and (recipe.folder() / "latest").exists():  # A recipe of dumps, whose corpus is built.
+        from discorpus.pipelines.connectives.sources import examples_recipe
+
+        recipe = examples_recipe(recipe)
     for table in ("columns", "filters", "sample", "splits", "duplicates"):
         if getattr(recipe, table) != getattr(Recipe(), table):
             raise DiscorpusError(

@@ -81,7 +81,7 @@ def tie(examples: Workspace, corpus: Release) -> Workspace | None:
 def _follows(examples: Workspace, corpus: Workspace) -> bool:
     if not is_made_from_corpus(examples) or _note(examples)["salt"] != corpus.private_state().get("salt"):
         return False
-    return (corpus_of(examples) or corpus).root.samefile(corpus.root)
+    return os.access(examples.private, os.W_OK) and (corpus_of(examples) or corpus).root.samefile(corpus.root)
 
 
 def _note(examples: Workspace) -> dict:

@@ -35,6 +35,7 @@ def test_what_opens_an_argument_becomes_context():
     ("marked", "gaps", "reason"),
     [
         ("<We ate.> <We {then} left.>", [], "overlap"),
+        ("{If} <we eat,> <then we leave.>", [], "discontinuous"),
         ("<We ate.>\n\n<We left.>", [9], "omitted_text"),
         ("<We ate.> <[link]>", [], "no_words"),
     ],

@@ -26,6 +26,7 @@ def test_one_recipe_goes_from_dumps_to_a_scored_model(tiny, tmp_path):
     assert result.folder.is_relative_to(tmp_path / "out" / "connectives")
     assert "prove nothing" in str(result)
     examples = discorpus.open_connectives(tmp_path / "out" / "connectives").frame()
+    assert not discorpus.build_connectives(config=recipe).is_new
     assert "because" in examples["connective"]
     assert "t3_p0" not in examples["article"]
     (trained,) = discorpus.forget(tmp_path / "out", ids=examples["article"][0]).runs
