@@ -1,7 +1,7 @@
 """Finding the records that a standoff form needs among a reader's sources, by way of a build's own steps."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -10,9 +10,12 @@ import polars as pl
 import pyarrow as pa
 
 from discorpus.pipelines.posts.history import History
+from discorpus.pipelines.posts.keys import key
+from discorpus.pipelines.posts.records.sieve import OUTLINE
 from discorpus.pipelines.posts.selection.copies import newest_copies
 from discorpus.pipelines.posts.selection.funnel import Funnel
 from discorpus.pipelines.sources import Item, ReadOptions, Record, Skipped, Source
+from discorpus.pipelines.sources.tasks.pairs import PairsSource
 from discorpus.pipelines.standoff.form import id_key
 from discorpus.pipelines.storage.grouping import Frames, Grouper, Pieces, Spill, addresses
 from discorpus.pipelines.storage.parquet import read_parquet, read_rows
@@ -22,6 +25,27 @@ from discorpus.schemas.post import REASONS
 
 _AT_ONCE = 512
 _KEYS = ("id_key", "given_key", "former_key", "thread_key", "title_key", "retrieved", "nsfw")
+
+
+class _Wanted:
+    """It is also a sieve, by which most of a dump's lines are ruled out before they are read in full."""
+
+    def __init__(self, keys: np.ndarray) -> None:
+        self._keys, self.fields, self.identity = keys, list[str](), list[object]()
+
+    def has(self, keys: Iterable[int]) -> np.ndarray:
+        sought = np.fromiter(keys, np.uint64)
+        return self._keys.take(self._keys.searchsorted(sought), mode="clip") == sought
+
+    def glance(self, rows: pl.DataFrame) -> tuple[np.ndarray, pl.DataFrame]:
+        """Any comment of a wanted thread may have its title, in a column that the glance lacks."""
+        prefix = pl.when(pl.col("parent_id").is_null()).then(pl.lit("t3_")).otherwise(pl.lit("t1_"))
+        names = rows.select(prefix + pl.col("id").fill_null("")).to_series().to_list()
+        threads = rows["thread_id"].drop_nulls().unique()
+        in_thread = pl.col("thread_id").is_in(threads.filter(self.has(map(key, threads.to_list()))).implode())
+        is_unsure = ~pl.col("is_plain") | in_thread | ~pl.col("thread_id").str.starts_with("t3_")
+        is_needed = rows.select(is_unsure.fill_null(False)).to_series().to_numpy() | self.has(map(key, names))
+        return is_needed, pl.DataFrame(schema=OUTLINE)
 
 
 @dataclass(frozen=True)
@@ -41,11 +65,14 @@ class WantedSource(Source):
         return fingerprint(1, type(self.inner).__name__, self.inner.version, self.keys.name)
 
     def read(self, options: ReadOptions) -> Iterator[Item]:
-        wanted, items = np.load(self.keys, mmap_mode="r"), self.inner.read(options)
+        wanted = _Wanted(np.load(self.keys, mmap_mode="r"))
+        # A task gives its records other ids than their lines have.
+        items = self.inner.read(
+            options if isinstance(self.inner, PairsSource) else replace(options, sieve=wanted)
+        )
 
         def among(records: list[Record], names: list[str | None]) -> Iterator[Record]:
-            keys = np.array([id_key(encodable(name)) if name else 0 for name in names], np.uint64)
-            found = wanted[wanted.searchsorted(keys).clip(max=len(wanted) - 1)] == keys
+            found = wanted.has(id_key(encodable(name)) if name else 0 for name in names)
             return (records[number] for number in np.flatnonzero(found))
 
         while batch := list(islice(items, _AT_ONCE)):

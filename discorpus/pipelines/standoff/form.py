@@ -34,7 +34,8 @@ _SUBREDDIT = re.compile(r"u_[0-9a-f]{16}|(?![uU]_)[A-Za-z0-9][\w.:-]{0,29}", re.
 _MONTHLY_DUMP = re.compile(r"R[CS]_(v2_)?\d{4}-\d\d(\.(jsonl|ndjson|json|zst|bz2|xz|gz))*")
 _SUBREDDITS_DUMP = re.compile(r"(?:r_)?(\w+)_(?:comments|submissions|posts)(?:\.(?:jsonl|ndjson|zst))*")
 _HARMLESS_SETTING = re.compile(
-    r"parser|tagger|cleaning\.\w+|filters\.(since|before)|splits\.column|columns\.(rename|keep)\..+|task\.name"
+    r"parser|tagger|cleaning\.\w+|filters\.(since|before|kinds|keywords_in)|splits\.column"
+    r"|columns\.(rename|keep)\..+|task\.name"
 )
 
 

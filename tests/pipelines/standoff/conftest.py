@@ -2,7 +2,6 @@ import pytest
 
 import discorpus
 from discorpus.annotators.annotator import Annotator
-from discorpus.pipelines.standoff.writing import write_standoff
 from discorpus.schemas.annotation import Keyphrase
 from tests.pipelines.posts import quick
 from tests.pipelines.posts.made_up import write
@@ -23,7 +22,7 @@ def publish(tmp_path, monkeypatch):
 
     def run(records=None, to="standoff", **settings):
         corpus = build(records, **settings).corpus
-        write_standoff(corpus, tmp_path / to)
+        discorpus.export(corpus.path, "standoff", tmp_path / to)
         return corpus
 
     run.build = build

@@ -64,7 +64,12 @@ def test_no_byte_holds_a_word_of_a_post_a_title_or_a_name(publish, tmp_path):
     write(tmp_path / "dumps/tea_comments.jsonl", [comment(2, 2, subreddit="tea")])
     corpus = publish(
         columns={"keep": ["note"], "constants": {"tea_comments.jsonl": {"label": "qzxlabel"}}},
-        filters={"exclude_subreddits": ["u/qzxother", "politics"]},
+        filters={
+            "exclude_subreddits": ["u/qzxother", "politics"],
+            "exclude_keywords": ["qzxkeyword"],
+            "exclude_authors": ["qzxauthor"],
+        },
+        parent_text=True,
         extensions=[{"use": "steps:First", "folder": tmp_path, "settings": {"seek": {"qzxkey": "qzxword"}}}],
     )
     assert len(corpus) == 5 and all(row["keyphrases"] and row["first"] for row in corpus.rows())

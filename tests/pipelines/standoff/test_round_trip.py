@@ -97,6 +97,42 @@ def test_the_title_of_a_post_deleted_since_does_not_come_back(publish, rehydrate
     assert result.blanks == {"title": 2}
 
 
+def test_flairs_and_parents_texts_come_back_unless_their_posts_have_changed(publish, rehydrate):
+    posts = [post(number, link_flair_text=f"Flair {number}") for number in range(3)]
+    replies = [comment(number, number) for number in range(3)] + [comment(9, 0, parent_id="t1_c0")]
+    corpus = publish([*posts, *replies], parent_text=True, filters={"kinds": ["top_level", "reply"]})
+    before = rows(corpus)
+    assert all(row["parent_text"] and row["flair"] and row["depth"] for row in before.values())
+    assert rows(rehydrate().corpus) == before
+
+    later = [posts[1] | DELETED, posts[2] | {"selftext": text("edited")}]
+    after = rows(rehydrate("dumps", later, out="later").corpus)
+    assert after == before | {
+        "t1_c1": before["t1_c1"] | dict.fromkeys(("title", "flair", "parent_text")),
+        "t1_c2": before["t1_c2"] | {"parent_text": None},
+    }
+
+
+def test_forgetting_an_author_reaches_the_parents_that_are_not_rows(publish, rehydrate, tmp_path):
+    publish(threads(2), parent_text=True, filters={"kinds": ["top_level"]})
+    rehydrate()
+    discorpus.forget(tmp_path / "back", authors=["writer_1"])
+    left = rows(discorpus.open_corpus(tmp_path / "back"))
+    assert left["t1_c0"]["parent_text"] and not (left["t1_c1"]["parent_text"] or left["t1_c1"]["title"])
+
+
+def test_a_dump_gives_the_wanted_lines_whatever_their_form(publish, rehydrate):
+    records = [post(number, id=f"x{number}a") for number in range(30)]
+    records += [comment(n, n, id=f"y{n}a", link_id=f"t3_x{n}a", parent_id=f"t3_x{n}a") for n in range(30)]
+    records += [comment(40, 40, id="123456", link_id="t3_gone", parent_id="t3_gone")]
+    lender = comment(
+        41, 41, id="lender", link_id="t3_gone", parent_id="t3_gone", body="", link_title="A title"
+    )
+    corpus = publish([*records[::3], lender])
+    assert rows(corpus)["t1_123456"]["title"] == "A title"
+    assert rows(rehydrate([*records[::3], *records[31::3], lender]).corpus) == rows(corpus)
+
+
 def test_tables_with_ids_and_columns_of_their_own(publish, rehydrate, tmp_path):
     for name in "ab":
         records = [
