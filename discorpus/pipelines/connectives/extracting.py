@@ -67,7 +67,7 @@ class Extraction:
         signatures = keys.signature_column(keys.signatures(texts))
         posts = batch.select(_KEPT_COLUMNS).append_column("_signature", signatures)
         forgotten = ForgetList.load(self.private).matches(posts).gone
-        examples, numbers = [], []
+        examples, numbers = list[Example](), list[int]()
         rows = batch.select(["id", "edus", "connectives", "omitted"]).to_pylist()
         for row, text, is_forgotten in zip(rows, texts, forgotten, strict=True):
             before, connectives = len(examples), [Connective(**each) for each in row["connectives"] or ()]

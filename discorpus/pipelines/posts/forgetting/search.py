@@ -65,9 +65,9 @@ class Search:
 
 def read_table(file: Path) -> pa.Table:
     with open_parquet(file) as opened:
-        names = opened.schema_arrow.names
+        if (names := opened.schema_arrow.names) == EXAMPLE_COLUMNS.names:
+            return opened.read(["article"])
         wanted = COLUMNS if "text" in names else ("id", "author", "subreddit", "_text_key", "edus")
-        wanted = ("article",) if names == EXAMPLE_COLUMNS.names else wanted
         return opened.read([name for name in names if name in wanted])
 
 
