@@ -4,13 +4,13 @@ One automaton looks for all the keywords at once, in a text's ASCII letters and 
 for raw Markdown, except where cleaning would join or decode letters. The patterns below find those texts.
 """
 
+import html
 import re
 from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from discorpus.annotators.cleaning.masking import MASK
@@ -18,19 +18,19 @@ from discorpus.annotators.cleaning.masking import MASK
 _FLAT = bytes(byte if chr(byte).isalnum() and byte < 128 else 32 for byte in range(256)).lower()
 _INVISIBLE = r"\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"
 _FOLD_TO_ASCII = r"ßẞſ\u212aİŉǰẖ-ẚﬀ-ﬆ"
-_ENTITIES = {"&lt;": "<", "&gt;": ">", "&nbsp;": " ", "&quot;": '"', "&#39;": "'", "&#x200B;": "\u200b"}
+_COMMON_ENTITIES = "lt gt nbsp quot apos ndash mdash hellip #39 #039 #x27 #32 #x20 #x200B"
+_ENTITIES = {f"&{name};": html.unescape(f"&{name};") for name in _COMMON_ENTITIES.split()}
+_LETTER = "[a-zA-Z0-9]"
 _JOINING = rf"(?:[*~^`\[\]{_INVISIBLE}]|>!|!<|\^\()"
 _MARKS = rf"(?:{_JOINING}|[_\\!])*"
-_NOTICES = "View Poll|Processing (?:img|gif|video)|on old Reddit"
-# Without any of these, the cleaned text has the same words, in the same order.
-_MARKED = rf"[&*~^`\[\]{_INVISIBLE}{_FOLD_TO_ASCII}]|>!|://|www\.|\.[a-zA-Z]{{2,6}}\\?/|{_NOTICES}"
-# Letters that are joined across Markdown's marks or a link's address, or that are written in another way.
+_BRACKETS = r"""\([^()]*(?:[(\\"'<](?s:.*))?\)"""
+# Cleaning may join two words here, by taking out the marks between them.
+_GLUED = rf"{_LETTER}{_MARKS}{_JOINING}{_MARKS}{_LETTER}|`\s[^`]*\s`|\^{_BRACKETS}{_MARKS}{_LETTER}"
+# Here it may join them by taking out letters too, such as a link's address, or it may make new letters.
 _OPAQUE = (
-    rf"[a-zA-Z0-9]{_MARKS}{_JOINING}{_MARKS}[a-zA-Z0-9]|`\s[^`]*\s`"
-    rf"|(?:\] ?[(\[]|\^\()(?s:.*)[)\]]{_MARKS}[a-zA-Z0-9]"
-    rf"|&#?[a-zA-Z0-9]+;|[{_FOLD_TO_ASCII}]|{_NOTICES}"
+    rf"\] ?(?:{_BRACKETS}|\[[^\]]*\]){_MARKS}{_LETTER}|{_LETTER}{_MARKS}!\[|&#?{_LETTER}+;|[{_FOLD_TO_ASCII}]"
+    r"|View Poll|Processing (?:img|gif|video)|on old Reddit"
 )
-# An address, which cleaning takes out, may stand between the words of a phrase.
 _INTERRUPTED = r"\]|/|www\."
 
 
@@ -45,6 +45,7 @@ class Keywords:
         words = {stem: _longest_word(stem) for stem in stems.values()}
         self._has_phrases = any(stem != word for stem, word in words.items())
         self._words = _automaton(list(words.values())) if self._has_phrases else self._stems
+        self._letters = _automaton([word.strip() for word in words.values()])
         self._stemless = [number for number in range(len(keywords)) if number not in stems]
 
     def are_in(self, cleaned: str | None) -> bool:
@@ -57,15 +58,19 @@ class Keywords:
     def may_be_in(self, raw: pl.Series) -> np.ndarray:
         """True for each text that holds a keyword once it is cleaned, and for few others."""
         raw = raw.fill_null("")
-        found = _holds(self._stems, raw, self._has_phrases)
-        if len(places := raw.str.contains(_MARKED).arg_true().to_numpy()):
-            marked = raw.gather(places).str.replace_all("&(?:amp;)+", "&").str.replace_many(_ENTITIES)
-            found[places] |= marked.str.contains(_OPAQUE).to_numpy()
-            # An entity beside a word ends it, as a space does. Only in a phrase does its name get in the way.
-            if self._has_phrases:
-                found[places] |= _holds(self._stems, marked, True)
-                is_interrupted = marked.str.contains(_INTERRUPTED).to_numpy()
-                found[places[is_interrupted]] |= _holds(self._words, marked.filter(is_interrupted), False)
+        if len(places := raw.str.contains("&", literal=True).arg_true()):
+            decoded = raw.gather(places).str.replace_all("&(?:amp;)+", "&").str.replace_many(_ENTITIES)
+            raw = raw.clone().scatter(places, decoded)
+        found = _holds(self._words, raw, False)
+        if self._has_phrases:
+            # Between a phrase's words there may be an address, which cleaning takes out.
+            some = raw.filter(found)
+            found[found] = _holds(self._stems, some, True) | some.str.contains(_INTERRUPTED).to_numpy()
+        is_odd = raw.str.contains(f"{_GLUED}|{_OPAQUE}").to_numpy()
+        if len(odd := raw.filter(is_odd)):
+            letters = (_flat(text).replace(b" ", b"") for text in odd)
+            has_letters = [bool(self._letters.find_matches_as_indexes(each)) for each in letters]
+            found[is_odd] |= odd.str.contains(_OPAQUE).to_numpy() | has_letters
         if self._stemless:
             firsts = "".join({rf"\x{{{ord(self._keywords[number][0]):x}}}" for number in self._stemless})
             found |= raw.str.contains(f"(?i)[{firsts}]").to_numpy()
@@ -109,9 +114,9 @@ def _holds(automaton: BytesAhoCorasick, texts: pl.Series, single_spaces: bool) -
     found = np.zeros(len(texts), bool)
     if not len(texts):
         return found
-    padded = (" " + texts + " ").rechunk().to_arrow().cast(pa.large_string())
-    _, offsets, data = padded.buffers()
-    starts, flat = np.frombuffer(offsets, np.int64, len(texts)), data.to_pybytes().translate(_FLAT)
+    flat = b" %b " % texts.str.join(" ").cast(pl.Binary).item().translate(_FLAT)
+    lengths = texts.str.len_bytes().to_numpy().astype(np.int64) + 1
+    starts = lengths.cumsum() - lengths + 1
     if single_spaces:
         letters = np.frombuffer(flat, np.uint8)
         repeated = np.flatnonzero((letters[1:] == 32) & (letters[:-1] == 32)) + 1

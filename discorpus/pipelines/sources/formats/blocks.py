@@ -12,11 +12,11 @@ import numpy as np
 
 from discorpus.schemas.json_lines import MAX_RECORD_BYTES, MAX_RECORD_VALUES, refuse_large
 
-BLOCK_BYTES = 2**23
+BLOCK_BYTES = 2**24
 _LINE_ROOM = 2**16
 _MOST_LINES = 20_000
 _WAITING = 2
-_TURN_SECONDS = 5e-5
+_TURN_SECONDS = 1e-4
 
 Item = TypeVar("Item")
 
@@ -37,20 +37,25 @@ class Block(NamedTuple):
         return Block(memoryview(b"".join(self.lines(places))), bounds, self.numbers[places])
 
 
-def blocks(stream: io.BufferedReader, file: object) -> Iterator[Block]:
-    """Whole lines. An endless one is refused before it fills the memory."""
-    first = 1
-    while True:
-        data = np.empty(BLOCK_BYTES + _LINE_ROOM, np.uint8)
-        if not (size := stream.readinto(data[:BLOCK_BYTES].data)):
-            return
+def pieces(stream: io.BufferedReader) -> Iterator[np.ndarray]:
+    """Bytes that end with a line, unless that is too long."""
+    while size := stream.readinto((data := np.empty(BLOCK_BYTES + _LINE_ROOM, np.uint8))[:BLOCK_BYTES].data):
         rest = np.frombuffer(stream.readline(MAX_RECORD_BYTES), np.uint8)
         if len(rest) > _LINE_ROOM:
-            data = np.concatenate([data[:size], rest])
+            yield np.concatenate([data[:size], rest])
         else:
-            data = data[: size + len(rest)]
-            data[size:] = rest
-        bounds = np.concatenate([[0], np.flatnonzero(data[:-1] == 10) + 1, [len(data)]])
+            data[size : size + len(rest)] = rest
+            yield data[: size + len(rest)]
+
+
+def blocks(pieces: Iterator[np.ndarray], file: object) -> Iterator[Block]:
+    """An endless line is refused before it fills the memory."""
+    first, is_end = 1, np.empty(0, bool)
+    for data in pieces:
+        if len(is_end) < len(data):
+            is_end = np.empty(len(data) + _LINE_ROOM, bool)
+        ends = np.equal(data[:-1], 10, out=is_end[: len(data) - 1]).nonzero()[0]
+        bounds = np.concatenate([[0], ends + 1, [len(data)]])
         for place in np.flatnonzero(np.diff(bounds) > MAX_RECORD_VALUES):
             refuse_large(data[bounds[place] : bounds[place + 1]].tobytes(), f"{file}, line {first + place}")
         for start in range(0, len(bounds) - 1, _MOST_LINES):
@@ -68,7 +73,7 @@ def ahead(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
             coming.append(thread.submit(next, items, None))
             yield item
 
-    # A thread that comes back from unpacking would wait 5 ms for the interpreter, as long as a block takes.
+    # A thread that comes back from unpacking would wait 5 ms for the interpreter, several times a block.
     usual, thread = sys.getswitchinterval(), ThreadPoolExecutor(1)
     sys.setswitchinterval(_TURN_SECONDS)
     try:

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from discorpus.pipelines.sources.fields import Layout
-from discorpus.pipelines.sources.formats.blocks import Block, ahead, blocks
+from discorpus.pipelines.sources.formats.blocks import Block, ahead, blocks, pieces
 from discorpus.pipelines.sources.ids import COUNTED, FULL_NAME
 from discorpus.pipelines.sources.normalise import Normaliser
 from discorpus.pipelines.sources.record import Skipped
@@ -24,7 +24,7 @@ _HOLDERS = ("comments", "replies", "children", "posts", "data")
 _NO_REPLIES = str | float | tuple[()] | None
 _DUMPS = {"thread_id": "link_id", "text": "body", "flair": "link_flair_text"}
 _NUMBERS = ("created_utc", "score")
-_LINES_AT_ONCE = 128  # The decoder keeps other threads waiting.
+_LINES_AT_ONCE = 256  # The decoder keeps other threads waiting.
 _COUNTED_ID = rf"^(?:{COUNTED})?[0-9]+$"
 
 
@@ -41,7 +41,11 @@ def glanced_lines(
             block = _in_subreddits(block, normaliser)
         return count - len(block.numbers), block, sieve and _rows(block, sieve.fields, normaliser)
 
-    with ahead(blocks(stream, normaliser.file)) as unpacked, ahead(map(decoded, unpacked)) as glances:
+    with (
+        ahead(pieces(stream)) as unpacked,
+        ahead(blocks(unpacked, normaliser.file)) as lines,
+        ahead(map(decoded, lines)) as glances,
+    ):
         for skipped, block, rows in glances:
             yield skipped
             places = np.arange(len(block.numbers))

@@ -9,8 +9,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, BinaryIO
 
+import zstandard
 from xopen import xopen
 
 from discorpus.schemas.errors import DiscorpusError
@@ -69,7 +71,7 @@ def counting_bytes(count: Callable[[int], None]) -> Iterator[None]:
 
 
 @contextmanager
-def open_stored(path: Path) -> Iterator[BinaryIO]:
+def open_stored(path: Path) -> Iterator[io.BufferedReader]:
     """A source's bytes as they lie, without unpacking them."""
     with path.open("rb") as file:
         yield io.BufferedReader(_Counted(file, _count.get()))
@@ -99,13 +101,15 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
         refuse_padding(path)
         if path.suffix.lower() in COMPRESSIONS and not path.stat().st_size:
             raise EOFError("it is empty")
-        if decompressor := _JOINED.get(path.suffix.lower()):
-            with open_stored(path) as file:
+        with open_stored(path) as file:
+            if decompressor := _JOINED.get(path.suffix.lower()):
                 yield buffered(JoinedStreams(file, decompressor))
-        else:
-            # In this process, xopen allows zstd's 2 GiB window and raises at a truncated frame.
-            with open_stored(path) as file, xopen(file, "rb", threads=0) as stream:
-                yield buffered(stream)
+            elif file.peek(4).startswith(zstandard.FRAME_HEADER):
+                with ZstdFrames(file) as stream:
+                    yield buffered(stream)
+            else:
+                with xopen(file, "rb", threads=0) as stream:
+                    yield buffered(stream)
 
 
 def uncompressed(path: Path) -> Path:
@@ -132,6 +136,46 @@ def _has_gap(path: Path) -> bool:
             os.pread(file.fileno(), 512, at) == bytes(512) for at in range(0, size, max(512, size // 1000))
         )
     return False
+
+
+class ZstdFrames(io.RawIOBase):
+    """Unpacks megabytes at a time without the interpreter's lock, which Python's own zstd takes back often.
+
+    `zstandard` does not say whether its input ended inside a frame. So we put a frame of our own after the
+    file's, and that comes out whole only if the file was.
+    """
+
+    _ENDING = bytes(range(1, 5)) * 100
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._has_ended = False
+        self._rest: io.BytesIO | None = None
+        ending = io.BytesIO(zstandard.compress(self._ENDING))
+
+        def read(size: int) -> bytes:
+            data = file.read(size)
+            self._has_ended = not data
+            return data or ending.read()
+
+        unpacker = zstandard.ZstdDecompressor(max_window_size=2**31)
+        self._frames: Any = unpacker.stream_reader(SimpleNamespace(read=read), 2**21, read_across_frames=True)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self._rest is None:
+            size = self._frames.readinto(buffer)
+            if not self._has_ended:
+                return size
+            if not (rest := bytes(buffer[:size]) + self._frames.readall()).endswith(self._ENDING):
+                raise EOFError("it ends in the middle of a frame")
+            self._rest = io.BytesIO(rest.removesuffix(self._ENDING))
+        return self._rest.readinto(buffer)
+
+    def close(self) -> None:
+        self._frames = None  # and its window of 2 GiB, which the reader's own `close` would keep
+        super().close()
 
 
 class JoinedStreams(io.RawIOBase):
