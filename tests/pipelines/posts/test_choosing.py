@@ -2,15 +2,20 @@
 
 import csv
 import json
+import re
+import shutil
+from pathlib import Path
 
 import polars as pl
 import pytest
+from tqdm import tqdm
 
 import discorpus
 from discorpus.pipelines.posts import flow
 from discorpus.pipelines.posts.records import collection, reading
 from discorpus.pipelines.recipe import load_recipe
 from discorpus.pipelines.storage import grouping
+from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from tests.pipelines.posts.made_up import DAY, JANUARY, comment, dropped, post, rows, text, threads, write
 
@@ -71,15 +76,20 @@ TALK = [
         ({"exclude_authors": ["alice", "[deleted]"], "subreddits": "garden"}, "p1 c1"),
         ({"ids": ["c3", "t3_p2", "https://www.reddit.com/r/garden/comments/p1/a/c1/"]}, "p2 c1 c3"),
         ({"since": "2024-02-01", "min_score": 4}, "c4"),
+        ({"keywords": "NUMBER 2", "keywords_in": "thread"}, "p2 c4"),
     ],
 )
-@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
 def test_a_filter_leaves_its_rows_as_they_are(filters, expected, suffix, quick_build, tmp_path):
     if suffix == "csv":
         (tmp_path / "dumps").mkdir()
         for name, records in ("posts", TALK[:2]), ("comments", TALK[2:]):
             with (tmp_path / "dumps" / f"{name}.csv").open("w") as file:
                 csv.writer(file).writerows([records[0], *(each.values() for each in records)])
+    if suffix == "parquet":
+        (tmp_path / "dumps").mkdir()
+        table = pl.DataFrame([each | {"created_utc": int(each["created_utc"])} for each in TALK])
+        table.with_columns(pl.from_epoch("created_utc")).write_parquet(tmp_path / "dumps" / "talk.parquet")
     corpus = quick_build(TALK if suffix == "jsonl" else None, filters=filters).corpus
     found = {name[3:]: (row["title"][-1], row["flair"], row["depth"]) for name, row in rows(corpus).items()}
     whole = {"p1": 0, "c1": 1, "c2": 2, "c3": 3}
@@ -262,3 +272,35 @@ def test_a_source_that_was_read_is_kept_though_the_build_is_stopped(
         quick_build()
     assert len(quick_build().corpus) == 16
     assert sorted(reads) == ["0", "1", "2", "3"]
+
+
+def test_progress_moves_within_a_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "_REPORT_SECONDS", 0)
+    dump = write(tmp_path / "dump.jsonl", [post(1, selftext="word " * 2000)] * 200)
+    recipe, workspace, seen = load_recipe(sources=dump), Workspace(tmp_path / "out"), []
+    [source] = collection.collect_sources(recipe, workspace, [])
+    store = collection.record_store(recipe, workspace, {})
+
+    class Watching:
+        def map(self, name, function, jobs, memory, meanwhile):
+            write_raw = reading._write_raw
+            monkeypatch.setattr(reading, "_write_raw", lambda *given: meanwhile() or write_raw(*given))
+            return ((job, function(job)) for job in jobs)
+
+    monkeypatch.setattr(tqdm, "update", lambda bar, count: seen.append(count / dump.stat().st_size))
+    collection.read_sources([source], store, Watching(), workspace.scratch(), False)
+    assert len([share for share in seen if 0.1 < share < 0.9]) >= 2 and max(seen) == 1
+
+
+def test_the_example_in_the_docs(quick_build, tmp_path):
+    root = Path(__file__).parents[3]
+    recipe = re.search(r"```toml\n(.*?)```", (root / "docs/selecting.md").read_text(), re.DOTALL)[1]
+    assert len(list(filter(None, recipe.splitlines()))) <= 10
+    (tmp_path / "landlords.toml").write_text(recipe)
+    shutil.copytree(root / "data/sample", tmp_path / "dumps")
+    many = [comment(n, 1, subreddit="renting") for n in range(220)]
+    write(tmp_path / "dumps" / "renting.jsonl", [post(1, subreddit="renting", title="Landlords"), *many])
+    frame = quick_build(config=tmp_path / "landlords.toml").corpus.frame()
+    assert frame.filter(subreddit="renting").height == 200
+    assert set(frame["title"]) == {"Landlords", "Landlord wants to keep my whole deposit"}
+    assert set(frame.filter(subreddit="renting", depth=1)["parent_text"]) == {text("p1")}

@@ -1,11 +1,12 @@
 """Random histories of a dataset, against a simple model of what must hold after every step.
 
-DISCORPUS_HISTORIES=100 tries that many, where the suite tries three.
+DISCORPUS_HISTORIES=100 tries that many, where the suite tries four.
 """
 
 import json
 import os
 import random
+import re
 
 import pytest
 
@@ -16,10 +17,18 @@ from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
 from tests.pipelines.posts.made_up import comment, dropped, post, rows, text
 
-STEPS = 25
+STEPS = 18
 ACTIONS = {"add": 3, "append": 3, "edit": 3, "delete": 2, "truncate": 1, "restore": 3}
 ACTIONS |= {"forget": 1, "rollback": 1, "prune": 1}
 ENDINGS = ["", " Indeed.", " Really."]
+KEYWORDS, MATCH = ["old castle", "quiet r*", "warm b*"], re.compile(r"old castle|quiet r|warm b")
+# The first post passes each of these.
+CHOICES = [
+    {},
+    {"filters": {"keywords": KEYWORDS}, "sample": {"per_month": 8}, "parent_text": True},
+    {"filters": {"keywords": KEYWORDS[:2], "keywords_in": "thread"}, "parent_text": True},
+    {"filters": {"exclude_authors": ["[deleted]", "reader_3", "writer_4"]}, "sample": {"share": 0.7}},
+]
 
 
 def family(words):
@@ -34,7 +43,8 @@ def full_name(record):
 class World:
     def __init__(self, seed, folder, build):
         self.draw, self.folder, self.build = random.Random(seed), folder, build
-        self.workspace = Workspace(folder / "out")
+        self.workspace, self.settings = Workspace(folder / "out"), CHOICES[seed % len(CHOICES)]
+        self.filters, self.roots, self.changed = self.settings.get("filters", {}), {"t3_p0": "t3_p0"}, set()
         self.files, self.cut, self.clock = {}, {}, 0
         self.texts = {}  # every text that each id has had
         self.deleted, self.known_deleted, self.forgotten, self.splits = set(), set(), set(), {}
@@ -53,6 +63,7 @@ class World:
             link = self.draw.choice([thread, None])
             record = comment(number, 0, body=said, link_id=link, parent_id=full_name(parent))
         self.texts[full_name(record)] = [said]
+        self.roots[full_name(record)] = self.roots.get(record.get("parent_id"), full_name(record))
         return record | {"retrieved_on": self.draw.choice([number, None])}
 
     def new_file(self, records):
@@ -73,6 +84,8 @@ class World:
             return None
         changed = record | {"body" if "body" in record else "selftext": said}
         changed["retrieved_on"] = self.draw.choice([self.clock, None])
+        changed |= {"author": said} if said == "[deleted]" else {}
+        self.changed.add(full_name(record))
         if self.draw.random() < 0.5:
             records[position] = changed
         else:
@@ -117,7 +130,7 @@ class World:
         previous = self.workspace.latest()
         before = rows(previous) if previous else {}
         try:
-            result = self.build()
+            result = self.build(**self.settings)
         except DiscorpusError:
             if not self.cut:
                 raise
@@ -126,11 +139,16 @@ class World:
         after = rows(result.corpus)
         dropped(result.corpus)
         for name in before.keys() - after.keys():
-            assert name in self.deleted or self.may_be_forgotten(name)
-        if not self.cut:
-            self.known_deleted |= self.deleted
+            assert name in self.deleted or self.may_be_forgotten(name) or self.may_not_match(name)
+        if not self.cut:  # Under a filter, only the deletions of what was chosen are remembered.
+            self.known_deleted |= self.deleted & before.keys() if self.settings else self.deleted
         if result.is_new:
-            assert self.known_deleted.isdisjoint(after)
+            gone = self.known_deleted if self.cut else self.deleted
+            assert gone.isdisjoint(after)
+            assert gone.isdisjoint(row["parent_id"] for row in after.values() if row["parent_text"])
+        if "per_month" in self.settings.get("sample", {}):
+            assert len(after) <= 8
+            assert all(MATCH.search(row["text"]) for name, row in after.items() if name != "t3_p0")
         for row in after.values():
             assert self.splits.setdefault(family(row["text"]), row["split"]) == row["split"]
         assert len({family(row["text"]) for row in after.values()}) == len(after)
@@ -140,18 +158,25 @@ class World:
         gone = {family(each) for owner, _ in self.forgotten for each in self.texts[owner]}
         return any(family(each) in gone for each in self.texts[name])
 
+    def may_not_match(self, name):
+        """Since it, or whatever else brought its thread in, has changed."""
+        if "keywords_in" in self.filters:
+            return any(self.roots[each] == self.roots[name] for each in self.changed)
+        return "keywords" in self.filters and not all(map(MATCH.search, self.texts[name]))
+
     def check_forgotten(self):
         for release in map(self.workspace.release, self.workspace.names()):
             dropped(release)
             for row in rows(release).values():
-                assert all(row["id"] != name and family(row["text"]) != said for name, said in self.forgotten)
+                held = family(row["text"]), family(row["parent_text"] or "")
+                assert all(row["id"] != name and said not in held for name, said in self.forgotten)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("DISCORPUS_HISTORIES", 3))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("DISCORPUS_HISTORIES", 4))))
 def test_a_random_history(seed, tmp_path, quick_build, monkeypatch):
     monkeypatch.setattr(grouping, "GROUP_ROWS", 20 if seed % 3 == 2 else 500_000)
     world = World(seed, tmp_path, quick_build)
-    world.new_file([post(0)])
+    world.new_file([post(0, title="The old castle")])
     world.add()
     world.refresh()
     for action in world.draw.choices(list(ACTIONS), list(ACTIONS.values()), k=STEPS):

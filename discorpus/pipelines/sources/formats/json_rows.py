@@ -72,7 +72,7 @@ def _read_lines(
 
 
 def _read_chosen_lines(stream: io.BufferedReader, normaliser: Normaliser) -> Iterator[Outcome]:
-    from discorpus.pipelines.sources.formats.glances import glanced_lines  # It imports Polars.
+    from discorpus.pipelines.sources.formats.json_blocks import glanced_lines  # It imports Polars.
 
     with closing(glanced_lines(stream, normaliser)) as lines:  # Its threads must end before the file does.
         yield from _read_lines(lines, normaliser, None)

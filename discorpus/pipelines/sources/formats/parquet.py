@@ -11,14 +11,14 @@ import pyarrow.parquet as pq
 
 from discorpus.pipelines.sources.fields import Layout, no_text_column
 from discorpus.pipelines.sources.formats.row_groups import lies_outside, may_hold, value_range
-from discorpus.pipelines.sources.formats.streams import blaming, refuse_padding
+from discorpus.pipelines.sources.formats.streams import blaming, count_read, refuse_padding
 from discorpus.pipelines.sources.normalise import Normaliser, Outcome
 from discorpus.pipelines.sources.record import Item, ReadOptions, Source
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.json_lines import MAX_RECORD_BYTES, TOO_LARGE
 from discorpus.schemas.reddit import fold, read_link
 
-_BATCH_ROWS = 4096
+_BATCH_ROWS = 16_384
 _TELLING = ("golds", "dateutc", "commsnum", "numcomments", "isself", "url", "structure", "upvoteratio")
 
 
@@ -57,7 +57,11 @@ def _read_rows(file: pq.ParquetFile, normaliser: Normaliser) -> Iterator[Outcome
         pa.types.is_nested(file.schema_arrow.field(name).type) for name in layout.nested
     )
     subreddit = layout.columns.get("subreddit") if normaliser.subreddits and is_one_record else None
-    first_row = 1
+    first_row, glancer = 1, None
+    if (sieve := normaliser.options.sieve) and is_one_record:
+        from discorpus.pipelines.sources.formats.glances import Glancer  # It imports Polars.
+
+        glancer = Glancer(sieve, bool(normaliser.subreddits))
     for index in range(file.num_row_groups):
         count = (group := file.metadata.row_group(index)).num_rows
         kept = _wanted_rows(file, index, subreddit[0], normaliser) if subreddit else np.ones(count, bool)
@@ -68,10 +72,15 @@ def _read_rows(file: pq.ParquetFile, normaliser: Normaliser) -> Iterator[Outcome
         while left:
             places = np.flatnonzero(kept[at : at + len(batch := next(batches))])
             chosen = _without_nanoseconds(batch if len(places) == len(batch) else batch.take(places))
-            for row, number in zip(chosen.to_pylist(), (first_row + at + places).tolist(), strict=True):
+            numbers, left, at = first_row + at + places, left - len(places), at + len(batch)
+            if glancer:
+                needed, others = glancer.look_at_batch(chosen, layout, has_texts=not blank)
+                chosen, numbers = chosen.take(needed), numbers[needed]
+                yield others
+            for row, number in zip(chosen.to_pylist(), numbers.tolist(), strict=True):
                 yield from normaliser.outcomes(row | blank if blank else row, number)
-            left, at = left - len(places), at + len(batch)
         first_row += count
+        count_read(sum(group.column(each).total_compressed_size for each in range(group.num_columns)))
 
 
 def _needless_text(group: pq.RowGroupMetaData, layout: Layout, options: ReadOptions) -> dict[str, str]:

@@ -70,6 +70,11 @@ def counting_bytes(count: Callable[[int], None]) -> Iterator[None]:
         _count.reset(token)
 
 
+def count_read(size: int) -> None:
+    """For a reader that opens its file in another way."""
+    _count.get()(size)
+
+
 @contextmanager
 def open_stored(path: Path) -> Iterator[io.BufferedReader]:
     """A source's bytes as they lie, without unpacking them."""
