@@ -47,4 +47,6 @@ def plan_corpus(recipe: Recipe, allow_shrink: bool = False, show: int = 0) -> Bu
             chosen = step("select", steps.select, build, records, show)
             return step("estimate", steps.estimate, build, chosen, time.perf_counter() - start, show)
         finally:
+            # What a stopped build had read has been cleaned now.
+            stored |= {build.store.part(file.stem) for file in stored if file == build.store.raw(file.stem)}
             build.store.keep_only(stored | set(workspace.private.glob("rejects/*.jsonl")))

@@ -1,6 +1,7 @@
 """The steps of one build, in order. Each keeps what it finishes, so a second run resumes for free."""
 
 import itertools
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -168,7 +169,9 @@ def clean(build: CorpusBuild, records: Records) -> Records:
     clean_records(records, build.store, build.workers)
     for column in build.store.extras:
         if records.count and not any(column in reading.filled for reading in records.readings):
-            raise DiscorpusError(f"No source has a value in '{column}'. Check the recipe's columns.keep.")
+            if not records.is_sifted:
+                raise DiscorpusError(f"No source has a value in '{column}'. Check the recipe's columns.keep.")
+            logging.getLogger(__name__).warning("No chosen record has a value in '%s'", column)
     if not build.is_dry_run:
         forget_new_finds(build.workspace, records.parts)
     return records

@@ -274,6 +274,22 @@ def test_a_source_that_was_read_is_kept_though_the_build_is_stopped(
     assert sorted(reads) == ["0", "1", "2", "3"]
 
 
+def test_a_filter_that_acts_after_cleaning_reads_nothing_again(quick_build, reads):
+    quick_build(threads(2))
+    assert quick_build(filters={"min_words": 3, "min_thread_size": 2}, sample={"per_month": 3}).is_new
+    assert reads == ["dump"]
+
+
+def test_a_build_that_fails_leaves_no_forgotten_post_behind(quick_build, tmp_path):
+    quick_build(threads(2))
+    discorpus.forget(tmp_path / "out", authors="writer_1")
+    write(tmp_path / "dumps" / "more.jsonl", [post(5, author="writer_1"), post(6)])
+    with pytest.raises(DiscorpusError, match="unknown format"):
+        quick_build(["no JSON"], "small.jsonl")
+    kept = stored(tmp_path / "out")
+    assert text("p6") in kept and text("p5") not in kept
+
+
 def test_progress_moves_within_a_file(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "_REPORT_SECONDS", 0)
     dump = write(tmp_path / "dump.jsonl", [post(1, selftext="word " * 2000)] * 200)
@@ -283,8 +299,8 @@ def test_progress_moves_within_a_file(tmp_path, monkeypatch):
 
     class Watching:
         def map(self, name, function, jobs, memory, meanwhile):
-            write_raw = reading._write_raw
-            monkeypatch.setattr(reading, "_write_raw", lambda *given: meanwhile() or write_raw(*given))
+            write_raw = reading.write_raw
+            monkeypatch.setattr(reading, "write_raw", lambda *given: meanwhile() or write_raw(*given))
             return ((job, function(job)) for job in jobs)
 
     monkeypatch.setattr(tqdm, "update", lambda bar, count: seen.append(count / dump.stat().st_size))

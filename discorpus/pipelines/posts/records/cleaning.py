@@ -20,7 +20,7 @@ from discorpus.pipelines.posts.keys import (
 )
 from discorpus.pipelines.posts.records.codes import codes
 from discorpus.pipelines.posts.records.ids import is_made_up, without_scope
-from discorpus.pipelines.posts.records.reading import read_raw
+from discorpus.pipelines.posts.records.raw import read_raw
 from discorpus.pipelines.posts.records.store import KEY_COLUMNS, VERSIONS_METADATA, RecordStore
 from discorpus.pipelines.sources import Record
 from discorpus.pipelines.storage.parquet import write_parquet

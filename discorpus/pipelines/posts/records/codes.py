@@ -41,7 +41,7 @@ class CodeSet:
     """Sorted once, where Polars would hash all its members again for each frame."""
 
     def __init__(self, *members: pl.Series) -> None:
-        self.sorted = pl.concat([pl.Series(dtype=pl.UInt64), *members]).drop_nulls().unique().sort()
+        self.sorted = pl.concat([pl.Series(dtype=pl.UInt64), *members]).drop_nulls().sort()
 
     def has(self, code: pl.Expr) -> pl.Expr:
         return code.map_batches(self._has, pl.Boolean)

@@ -57,6 +57,11 @@ class Records:
     """The `id`, `thread` and `parent` codes of what the sieve ruled out of the chosen records' threads."""
 
     @property
+    def is_sifted(self) -> bool:
+        """Whether the sieve has ruled any out."""
+        return any(reading.outlines for reading in self.readings)
+
+    @property
     def part_sources(self) -> list[int]:
         """The number of each part's source."""
         return [number for number, reading in enumerate(self.readings) for _ in reading.parts]

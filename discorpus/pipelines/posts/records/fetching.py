@@ -18,7 +18,7 @@ import polars as pl
 from discorpus.pipelines.posts.records.codes import CodeSet, codes
 from discorpus.pipelines.posts.records.collection import Records, read_all, stored_name
 from discorpus.pipelines.posts.records.reading import ReadJob
-from discorpus.pipelines.posts.records.sieve import OUTLINE, Sieve
+from discorpus.pipelines.posts.records.sieve import Sieve
 from discorpus.pipelines.posts.records.store import Reading, RecordStore
 from discorpus.pipelines.storage.grouping import Stored
 from discorpus.pipelines.storage.parquet import read_parquet, write_parquet
@@ -46,7 +46,7 @@ def fetch_needed(
 ) -> Records:
     """`records` are from the first pass, and cleaned. The parts that this adds are not."""
     sieve = store.options.sieve
-    if not isinstance(sieve, Sieve) or not any(reading.outlines for reading in records.readings):
+    if not isinstance(sieve, Sieve) or not records.is_sifted:
         return records
     needs = _needs(records, store, sieve.marks, parent_text, _published(workspace))
     relatives = Stored((), workspace.scratch())
@@ -78,35 +78,31 @@ def fetch_needed(
 
 
 def _needs(records: Records, store: RecordStore, marks: int, parent_text: bool, published: CodeSet) -> _Needs:
-    taken = pl.concat([pl.DataFrame(schema=OUTLINE), *_taken(records)])
+    def everything() -> Iterator[pl.DataFrame]:
+        return chain(_taken(records), _outlines(records.readings, store))
+
     is_loose = _THREAD.is_null()
-    telling = pl.concat(
-        frame.filter(is_loose | (pl.col("marks") > 0))
-        for frame in chain([taken], _outlines(records.readings, store))
-    )
+    telling = pl.concat(frame.filter(is_loose | (pl.col("marks") > 0)) for frame in everything())
     # Where a comment names no thread, it takes every such comment, and what each answers, to find it.
     loose = telling.filter(is_loose)
     answered = CodeSet(loose["parent"], loose["parent"] | 1)
-    linked = loose["thread"]
-    if len(loose):
-        frames = chain([taken], _outlines(records.readings, store))
-        linked = pl.concat(frame.filter(answered.has(_ID))["thread"] for frame in frames)
+    frames = everything() if len(loose) else ()
+    linked = CodeSet(*(frame.filter(answered.has(_ID))["thread"] for frame in frames)).sorted
 
-    chosen = taken.filter("is_waiting")
+    chosen: Iterator[pl.DataFrame] = (frame.filter("is_waiting") for frame in _taken(records))
     if marks:
         earned = telling.group_by("thread").agg(pl.col("marks").bitwise_or())
         passing = CodeSet(earned.filter(pl.col("marks") == marks)["thread"], linked)
         is_in = passing.has(_THREAD) & (pl.col("is_waiting") | (pl.col("marks") > 0))
-        chosen = pl.concat([chosen, *(frame.filter(is_in) for frame in _outlines(records.readings, store))])
-    parents = chosen.filter(pl.col("is_waiting") & parent_text)
-    texts = CodeSet(parents["parent"], parents.filter(is_loose)["parent"] | 1)
-    threads = CodeSet(chosen["thread"], linked)
-    return _Needs(
-        CodeSet(chosen["id"], loose["id"], *(each.sorted for each in (threads, texts, answered, published))),
-        texts,
-        threads,
-        CodeSet(chosen.filter(~pl.col("has_title"))["thread"], linked),
-    )
+        chosen = chain(chosen, (frame.filter(is_in) for frame in _outlines(records.readings, store)))
+    ids, parents, threads, untitled = [loose["id"], answered.sorted, published.sorted], [], [linked], [linked]
+    for frame in chosen:
+        answering = frame.filter(pl.col("is_waiting") & parent_text)
+        ids.append(frame["id"])
+        parents += [answering["parent"].unique(), answering.filter(is_loose)["parent"] | 1]
+        threads.append(frame["thread"].unique())
+        untitled.append(frame.filter(~pl.col("has_title"))["thread"].unique())
+    return _Needs(CodeSet(*ids, *parents, *threads), CodeSet(*parents), CodeSet(*threads), CodeSet(*untitled))
 
 
 def _wanted(outlines: Iterator[pl.DataFrame], needs: _Needs, relatives: Stored) -> pl.DataFrame:

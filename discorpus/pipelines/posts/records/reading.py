@@ -1,16 +1,11 @@
 """A worker's job: read one source into raw parts, which can then be cleaned side by side."""
 
-import hashlib
-import io
 import json
-import pickle
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import polars as pl
@@ -18,23 +13,26 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
+from discorpus.pipelines.posts.keys import author_hash, published_subreddit
+from discorpus.pipelines.posts.records.cleaning import CleanJob, clean_part
 from discorpus.pipelines.posts.records.extras import typed_extras
-from discorpus.pipelines.posts.records.ids import Restarts, Scope, write_ids
+from discorpus.pipelines.posts.records.ids import Restarts, Scope
+from discorpus.pipelines.posts.records.raw import Outlines, write_raw
 from discorpus.pipelines.posts.records.sieve import Sieve
 from discorpus.pipelines.posts.records.store import Reading, RecordStore
 from discorpus.pipelines.sources import Item, Malformed, Record, Skipped, Source, Understood
 from discorpus.pipelines.sources.formats.streams import counting_bytes
 from discorpus.pipelines.storage.sources import stamp
 from discorpus.pipelines.storage.workspace import SeePrivateFiles
-from discorpus.schemas.atomic import replacing, write_text
+from discorpus.schemas.atomic import write_text
 from discorpus.schemas.errors import DiscorpusError
+from discorpus.schemas.formats.characters import encodable
 
 # Parts start small and grow, so that a small source still spreads over the workers.
 _SMALLEST_PART, _LARGEST_PART = 500_000, 8_000_000
 _RECORD_OVERHEAD = 200
 _REJECTS_KEPT, _REJECT_CHARACTERS = 10_000, 10_000
 _SIFTED_CHARACTERS = 2_000_000
-_OUTLINED_AT_ONCE = 500_000
 _REPORT_SECONDS = 0.5
 
 
@@ -55,7 +53,7 @@ class ReadJob:
 def read_source(job: ReadJob) -> Reading:
     """What it reads is kept at once, so a build that is stopped later need not read it again."""
     reading, rejects = Reading(wanted=job.wanted), list[Malformed]()
-    outlines = _Outlines(job.store, reading)
+    outlines = Outlines(job.store, reading)
     records: list[Record] = []
     size = total = 0
     with counting_bytes(_reporter(job.progress)):
@@ -66,10 +64,10 @@ def read_source(job: ReadJob) -> Reading:
             records.append(record)
             size += len(record.text) + _RECORD_OVERHEAD
             if size >= min(_LARGEST_PART, _SMALLEST_PART + total // 4):
-                reading.parts.append(_write_raw(job.store, records))
+                reading.parts.append(_keep_part(job.store, records))
                 records, size, total = [], 0, total + size
     if records:
-        reading.parts.append(_write_raw(job.store, records))
+        reading.parts.append(_keep_part(job.store, records))
     outlines.write()
     if [stamp(file) for file in job.source.files] != job.stamps:
         raise DiscorpusError(f"{job.source.path} changed while it was read. Run again when it is complete.")
@@ -103,54 +101,6 @@ def stored_records(
             yield from taken
             if missing is not None and (missing := missing - len(taken)) <= 0:
                 return
-
-
-def read_raw(path: Path) -> list[Record]:
-    try:
-        with pa.input_stream(path, compression="zstd") as file:
-            return _RecordsOnly(io.BytesIO(file.read())).load()
-    except (OSError, EOFError, pickle.UnpicklingError) as error:
-        raise DiscorpusError(f"{path} is damaged ({error}). Delete it and build again.") from error
-
-
-class _RecordsOnly(pickle.Unpickler):
-    """Others in a group can write to a dataset, and a pickle could otherwise run any code."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        rebuild = Record(id="", thread_id="", text="").__reduce__()[0]
-        for allowed in Record, rebuild:
-            if (module, name) == (allowed.__module__, allowed.__name__):  # type: ignore[union-attr]
-                return allowed
-        raise pickle.UnpicklingError("it holds something other than records")
-
-
-class _Outlines:
-    """Collects the outlines of what the sieve rules out, and writes them in pieces."""
-
-    def __init__(self, store: RecordStore, reading: Reading) -> None:
-        self._store, self._reading = store, reading
-        self._frames, self._own, self._rows = list[pl.DataFrame](), list[Record](), 0
-
-    def add(self, outlines: pl.DataFrame, records: list[Record]) -> None:
-        self._frames.append(outlines)
-        # Which source an id belongs to must not depend on the filters.
-        self._own += [
-            Record(id=each.id, thread_id="", text="", own_id=True) for each in records if each.own_id
-        ]
-        self._rows += len(outlines)
-        if self._rows >= _OUTLINED_AT_ONCE:
-            self.write()
-
-    def write(self) -> None:
-        if self._rows:
-            name = uuid.uuid4().hex[:24]
-            with replacing(self._store.outlines(name)) as partial:
-                table = pl.concat(self._frames).to_arrow()
-                encodings = dict.fromkeys(("id", "thread", "parent"), "DELTA_BINARY_PACKED")
-                pq.write_table(table, partial, use_dictionary=False, column_encoding=encodings)
-            write_ids(self._store.ids(name), self._own)
-            self._reading.outlines.append(name)
-        self._frames, self._own, self._rows = [], [], 0
 
 
 def _records(
@@ -216,16 +166,26 @@ def _reporter(file: Path | None) -> Callable[[int], None]:
     return report
 
 
-def _write_raw(store: RecordStore, records: list[Record]) -> str:
-    """Named by its contents, so that appending to a source leaves its earlier parts cleaned."""
-    data = pickle.dumps(records, protocol=5)  # Pickle carries lone surrogates.
-    name = hashlib.sha256(store.settings.encode() + data).hexdigest()[:24]
-    if not store.ids(name).exists():
-        write_ids(store.ids(name), records)
-    if not store.part(name).exists():
-        with replacing(store.raw(name)) as partial, pa.output_stream(partial, compression="zstd") as file:
-            file.write(data)
+def _keep_part(store: RecordStore, records: list[Record]) -> str:
+    """One that has a forgotten post is cleaned at once, or a build that stops would leave that behind."""
+    name = write_raw(store, records)
+    if (forgotten := ForgetList.load(store.private)) and forgotten.matches(
+        _owners(records, store)
+    ).named.any():
+        clean_part(CleanJob(store.raw(name), store))
     return name
+
+
+def _owners(records: list[Record], store: RecordStore) -> pa.Table:
+    rows = [
+        {
+            "id": encodable(each.id),
+            "author": each.author and author_hash(each.author, store.salt),
+            "subreddit": each.subreddit and published_subreddit(encodable(each.subreddit), store.salt),
+        }
+        for each in records
+    ]
+    return pa.Table.from_pylist(rows, pa.schema(dict.fromkeys(rows[0], pa.string())))
 
 
 def _keep_rejects(job: ReadJob, reading: Reading, rejects: list[Malformed]) -> None:

@@ -57,7 +57,7 @@ class Sieve:
     def of(cls, recipe: Recipe) -> "Sieve | None":
         filters = Filters.model_construct(**recipe.filters.model_dump(exclude=_LATER))
         share = recipe.sample.share if recipe.sample.share != 1 else None
-        if not share and not filters.model_dump(exclude_defaults=True, exclude={"keywords_in"}):
+        if not share and filters.model_dump() == Filters(keywords_in=filters.keywords_in).model_dump():
             return None
         return cls(filters, share, recipe.sample.seed if share else 0, recipe.cleaning)
 
@@ -66,7 +66,7 @@ class Sieve:
 
     @property
     def identity(self) -> list[object]:
-        return [self.filters.model_dump(exclude_defaults=True), self.share, self.seed]
+        return [self.filters.model_dump(), self.share, self.seed]
 
     @property
     def marks(self) -> int:

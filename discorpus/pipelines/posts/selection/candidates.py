@@ -135,11 +135,11 @@ class Selector:
     def _keys(self) -> Iterator[pl.DataFrame]:
         parts, filters = self.records.parts, self.recipe.filters
         threads, bots = follow_parents(parts), templated(parts, self.grouper.scratch)
-        has_subreddits = False
+        known = set[str]()
         for number, (part, source) in enumerate(zip(parts, self.records.part_sources, strict=True)):
             stored = [f"_{name}" for name in (*_KEYS, "is_movable", "reason", "line")]
-            table = pl.DataFrame(read_parquet(part, [*stored, "subreddit", "created_utc"]))
-            has_subreddits |= table["subreddit"].count() > 0
+            table = pl.DataFrame(read_parquet(part, [*stored, "subreddit", "author", "created_utc"]))
+            known.update(name for name in ("subreddit", "author") if table[name].count())
             is_bot = pl.when(addresses(number).is_in(_within(bots.to_frame(), number)["at"].implode()))
             frame = table.select(
                 *(pl.col(f"_{name}").alias(name) for name in _KEYS),
@@ -164,8 +164,10 @@ class Selector:
                 )
                 .drop("thread_key_found")
             )
-        if filters.exclude_subreddits and not has_subreddits:
+        if filters.exclude_subreddits and "subreddit" not in known:
             raise _cannot_filter("exclude_subreddits", "subreddit", "A recipe can give a source one")
+        if filters.exclude_authors and "author" not in known and not self.records.is_sifted:
+            raise _cannot_filter("exclude_authors", "author", "A recipe can name its column")
 
     def _past(self) -> Iterator[pl.DataFrame]:
         rules = pl.lit(rules_key(self.recipe.data_settings()), pl.UInt64)
