@@ -62,6 +62,8 @@ export jsonl: export corpus --format jsonl --to rows.jsonl
 export convokit: export corpus --format convokit --to convokit
 publish: publish corpus --to mirror
 publish, nothing new: publish corpus --to mirror
+export standoff: export corpus --format standoff --to standoff
+rehydrate: rehydrate standoff {dump} new.csv --out rehydrated
 export, a sample: export corpus --format rs3 --to trees --sample {trees}
 evaluate parser: evaluate parser trees
 teach: teach corpus/latest/test --teacher default --out lessons.parquet
