@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from discorpus.pipelines.analysis.results import Stats, group_name
+from discorpus.pipelines.analysis.results import FEW_THREADS, Stats, group_name
 from discorpus.schemas.atomic import replacing
 from discorpus.schemas.errors import DiscorpusError
 
@@ -73,7 +73,7 @@ def _side_by_side(figure: "Figure", stats: Stats, rows: pl.DataFrame) -> tuple[i
 
     panels = 1 if stats.differences is None else 2
     axes = figure.subplots(1, panels, sharey=True, squeeze=False, width_ratios=[2, 1][:panels])[0]
-    figure.set_size_inches(_INCHES, 1 + len(lines) * max(0.2, 0.11 * len(series)))
+    figure.set_size_inches(_INCHES, 0.8 + 0.4 * panels + len(lines) * max(0.2, 0.11 * len(series)))
     places = np.arange(len(lines))
     for number, (each, mark) in enumerate(zip(series, _MARKS, strict=False)):
         shift = (number - (len(series) - 1) / 2) * 0.7 / len(series)
@@ -120,8 +120,12 @@ def _over_time(figure: "Figure", stats: Stats, rows: pl.DataFrame) -> tuple[int,
         each = each.sort("_time").upsample("_time", every="1mo" if stats.by == "month" else "1y")
         panel.vlines(each["_time"], each["low"], each["high"], color=colour, alpha=0.35, linewidth=1.5)
         panel.plot(each["_time"], each["share"], "o-", color=colour, linewidth=1, markersize=2.5)
-        # The interval of a period with one thread would squash all the others.
-        panel.set_ylim(0, 1.1 * max(each["share"].max(), each["high"].quantile(0.75, "lower")))
+        # The interval of a period with one thread would squash all the others. An arrow shows a cut.
+        sure = each.filter(pl.col("threads") >= FEW_THREADS)
+        top = 1.1 * max(each["share"].max(), (sure if len(sure) else each)["high"].max())
+        cut = each.filter(pl.col("high") > top)["_time"]
+        panel.plot(cut, [top] * len(cut), "^", color=colour, alpha=0.35, markersize=4, clip_on=False)
+        panel.set_ylim(0, top)
         panel.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=8))
         panel.xaxis.set_major_formatter(ConciseDateFormatter(locator))
         panel.grid(axis="y")

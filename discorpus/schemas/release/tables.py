@@ -112,10 +112,11 @@ class Posts(Rows):
     @classmethod
     def schema(cls, release: Release) -> pl.Schema:
         """A recipe's column gives way to one of ours that has its name."""
-        stored = pa.schema(field for field in release.schema if not _holds_structs(field.type))
+        kinds = release.scan().collect_schema()
         own = {
-            _RENAMED * (name in ("split", *cls.columns)) + name: kind
-            for name, kind in pl.DataFrame(stored.empty_table()).schema.items()
+            _RENAMED * (field.name in ("split", *cls.columns)) + field.name: kinds[field.name]
+            for field in release.schema
+            if not _holds_structs(field.type)
         }
         return pl.Schema(_OF_POST | own | cls.columns)
 

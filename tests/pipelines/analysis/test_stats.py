@@ -9,7 +9,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from benchmarks.coverage import simulate
-from discorpus import DiscorpusError, open_corpus, stats
+from discorpus import DiscorpusError, export, open_corpus, stats
 from discorpus.annotators.parser.loading import measured_scores
 from discorpus.pipelines.analysis.intervals import Shares
 from discorpus.pipelines.analysis.scores import parser_scores
@@ -130,10 +130,11 @@ def test_the_command_prints_json_and_writes_a_table_and_a_figure(corpus, cli, tm
     assert (tmp_path / "shares.pdf").read_bytes().startswith(b"%PDF")
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_figures_and_text_name_the_groups_as_they_are(corpus, tmp_path):
     names = ["_$x^{$ <b>", "plain", None]
     made = release(tmp_path, train=[post(number, subreddit=names[number % 3]) for number in range(30)])
-    for options in {}, {"relation": "Cause"}, {"compare": names[:2]}:
+    for options in {}, {"relation": "Cause"}, {"compare": names[:2], "relation": "Cause"}:
         assert names[0] in str(stats(made.path, "subreddit", figure=tmp_path / "a.svg", **options))
         assert "_$x^{$ &lt;b&gt;" in (tmp_path / "a.svg").read_text()
     assert "(unknown)" in str(stats(corpus, "month", figure=tmp_path / "a.svg"))
@@ -160,3 +161,25 @@ def test_refusals(options, message):
 def test_a_build_records_its_parsers_scores(tmp_path, monkeypatch):
     built = builder(tmp_path, monkeypatch)(sources=Path(__file__).parents[3] / "data/sample").corpus
     assert stats(built).rows["f1"][0] == measured_scores("default")["by_relation"]["Joint"]["f1"]
+
+
+def test_a_recipes_own_columns_group_and_export(tmp_path, monkeypatch):
+    text = "I sold my car, because the engine number {} failed on the long road home."
+    own = [
+        {"split": "a", "label": "x", "count": n % 2, "sure": n < 2 or None, "tags": ["=a", "b"]}
+        for n in range(4)
+    ]
+    records = [{"id": f"c{n}", "body": text.format(n), **columns} for n, columns in enumerate(own)]
+    keep = {"split": "string", "label": "string", "count": "int", "sure": "bool", "tags": "strings"}
+    settings = {"columns": {"keep": keep}, "duplicates": {"near": False}}
+    built = builder(tmp_path, monkeypatch)(records, out="out [1]*", **settings).corpus
+    assert stats(built, "label").rows["label"].to_list() == ["x"]
+    assert stats(built, "count", compare=["1", 0]).rows["source_count"].to_list() == [1, 0]
+    assert stats(built, "sure", figure=tmp_path / "a.png").rows["sure"].to_list() == [True, None]
+    assert stats(built, "source_split").rows["source_split"].to_list() == ["a"]
+    with pytest.raises(DiscorpusError, match="Cannot group by 'tags'"):
+        stats(built, "tags")
+    for format in ("csv", "xlsx"):
+        export(built.path, format, tmp_path)
+    table = pl.read_csv(tmp_path / "posts.csv")
+    assert set(table["tags"]) == {"'=a; b"} and set(table["split"]) <= {"train", "validation", "test"}

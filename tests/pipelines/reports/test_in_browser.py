@@ -125,7 +125,7 @@ def test_the_language_is_described(visit, tmp_path):
     causes = [each for row in rows for each in row["connectives"] if "Cause" in each["sense"]]
     explicit = sum(each["start"] < each["end"] for each in causes)
     count, _, words = cells("Connectives by sense")["Contingency: Cause"]
-    assert (count, words) == (str(len(causes)), f"clause\xa0({explicit})")
+    assert (count, words) == (str(len(causes)), f"clause ({explicit})")
 
 
 @pytest.mark.parametrize("width", [360, 1280])

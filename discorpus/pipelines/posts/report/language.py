@@ -16,7 +16,10 @@ _MOST_MONTHS, _FEWEST_NODES = 48, 20
 
 def language_sections(release: Release, statistics: Statistics) -> list[Section]:
     relations = [name for name, _ in statistics.total("relation").most_common()]
-    subreddits = [name for name, _ in statistics.total("subreddit").most_common(_SUBREDDITS)]
+    sizes = Counter(
+        {name: each.total() for name, each in statistics.tallies["relation by subreddit"].items()}
+    )
+    subreddits = [name for name, _ in sizes.most_common(_SUBREDDITS)]
     return [
         section(
             "Relations",
@@ -50,7 +53,7 @@ def _overall(statistics: Statistics, relations: list[str]) -> str:
 
 def _by_subreddit(statistics: Statistics, relations: list[str], subreddits: list[str]) -> str:
     tallies = statistics.tallies["relation by subreddit"]
-    columns = {name: tallies[name] for name in subreddits if name in tallies}
+    columns = {name: tallies[name] for name in subreddits}
     return heat_table(
         "Relations by subreddit",
         ["", *(name or "(unknown)" for name in columns)],
@@ -59,6 +62,7 @@ def _by_subreddit(statistics: Statistics, relations: list[str], subreddits: list
         + f" These are the {len(columns)} largest of {len(tallies):,}." * (len(tallies) > len(columns)),
         by_row=True,
         decimals=1,
+        blank=0.5,
     )
 
 
@@ -93,13 +97,11 @@ def _connectives(statistics: Statistics) -> str:
         return "This release has no connectives."
     rows = []
     for sense, counts in sorted(senses.items(), key=lambda item: -item[1].total()):
-        words = [f"{word}\N{NO-BREAK SPACE}({count:,})" for word, count in counts.most_common() if word][
-            :_CONNECTIVES
-        ]
+        words = [f"{word} ({count:,})" for word, count in counts.most_common() if word][:_CONNECTIVES]
         rows.append((sense.replace(".", ": "), counts.total(), round(_percent(counts, "")), ", ".join(words)))
     return table(
         "Connectives by sense",
-        ["Sense", "Relations", "% implicit", "Commonest connectives"],
+        ["Sense", "Count", "% implicit", "Commonest connectives"],
         rows,
         note="PDTB-3's senses at their second level. An implicit relation has no connective.",
         wide=True,

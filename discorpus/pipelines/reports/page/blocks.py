@@ -82,13 +82,17 @@ def heat_table(
     note: str = "",
     by_row: bool = False,
     decimals: int | None = None,
+    blank: float = 0,
 ) -> Markup:
-    """A table whose first column names the rows, and whose other cells are shaded by their numbers."""
+    """A table whose first column names the rows, and whose other cells are shaded by their numbers.
+
+    Shading starts at the share `blank` of the highest.
+    """
     rows = list(rows)
     peaks = [max((cell or 0 for cell in row[1:]), default=0) for row in rows]
     if not by_row:
         peaks = [max(peaks, default=0)] * len(rows)
-    return block("table", title, header, rows, note, peaks=peaks, decimals=decimals)
+    return block("table", title, header, rows, note, peaks=peaks, decimals=decimals, blank=blank)
 
 
 def details(summary: str, content: object) -> Markup:
