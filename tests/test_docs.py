@@ -17,6 +17,7 @@ from pathlib import Path
 
 import pytest
 import typer
+from python_calamine import CalamineWorkbook
 
 import discorpus
 from discorpus.pipelines.cli import commands
@@ -26,7 +27,9 @@ from discorpus.pipelines.recipe import load_recipe
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
-CHEAP = re.compile(r"discorpus (parse|export|releases|forget|build dumps/ --out corpus)\b")
+CHEAP = re.compile(
+    r"discorpus (parse|export|releases|forget|search|stats|build dumps/ --out corpus)\b|discorpus .*my-study/"
+)
 COSTLY = re.compile(r"dipo:|--parser|--tagger|--device")
 BUILDS_RUN = set()  # They take seconds, and several pages show the same one.
 TEXT = "I sold my car because the engine failed."
@@ -139,6 +142,22 @@ def test_commands_parse_and_cheap_ones_run(page, folder):
             BUILDS_RUN.update([line] if "discorpus build" in line else [])
             done = subprocess.run(line, shell=True, capture_output=True, text=True, input=TEXT, timeout=120)
             assert done.returncode == 0, f"{line}\n{done.stderr}"
+    if page.name == "tutorial.md":
+        check_the_tutorials_results(page)
+
+
+def check_the_tutorials_results(page):
+    """Its R runs only where R is installed."""
+    assert Path("my-study/shares.pdf").read_bytes().startswith(b"%PDF")
+    book = CalamineWorkbook.from_path("my-study/examples.xlsx")
+    assert book.get_sheet_by_index(0, load_merged_cells=False).height == 1 + 20
+    built, rehydrated = (discorpus.open_corpus(f"my-study/{name}") for name in ("corpus", "readers-corpus"))
+    assert rehydrated.frame().equals(built.frame())
+    if shutil.which("Rscript"):
+        printed = subprocess.check_output(["Rscript", "-"], input="".join(blocks(page, "r")), text=True)
+        shares = discorpus.stats(built, "subreddit", relation="Contrast", subreddit="changemyview").rows
+        found = re.search(r"Contrast .* (\S+)\n", printed)
+        assert float(found[1]) == pytest.approx(shares["share"][0])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
