@@ -122,9 +122,11 @@ def _over_time(figure: "Figure", stats: Stats, rows: pl.DataFrame) -> tuple[int,
         panel.plot(each["_time"], each["share"], "o-", color=colour, linewidth=1, markersize=2.5)
         # The interval of a period with one thread would squash all the others. An arrow shows a cut.
         sure = each.filter(pl.col("threads") >= FEW_THREADS)
-        top = 1.1 * max(each["share"].max(), (sure if len(sure) else each)["high"].max())
+        top = 1.1 * max(*each["share"], *(sure if len(sure) else each)["high"])
         cut = each.filter(pl.col("high") > top)["_time"]
-        panel.plot(cut, [top] * len(cut), "^", color=colour, alpha=0.35, markersize=4, clip_on=False)
+        panel.plot(
+            cut, [top] * len(cut), "^", color=colour, alpha=0.35, markersize=4, clip_on=False, in_layout=False
+        )
         panel.set_ylim(0, top)
         panel.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=8))
         panel.xaxis.set_major_formatter(ConciseDateFormatter(locator))

@@ -68,7 +68,7 @@ class Shares:
         A thread can be in both groups, as with two months. It is then left out of both at once.
         """
         units = [np.flatnonzero(self.group == each) for each in (first, second)]
-        _, *places = np.intersect1d(*(self.thread[each] for each in units), return_indices=True)
+        _, *places = np.intersect1d(self.thread[units[0]], self.thread[units[1]], return_indices=True)
         one, other = (each[shared] for each, shared in zip(units, places, strict=True))
         scale = np.sqrt(self._spread[first] * self._spread[second])
         correlation = np.divide(

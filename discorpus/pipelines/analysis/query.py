@@ -84,8 +84,8 @@ class Query:
         for column, wanted in ("subreddit", self.subreddit), ("id", self.ids):
             if wanted:
                 values = rows.chunk.column(column)
-                is_wanted = (values if column == "id" else values.str.to_lowercase()).is_in(wanted)
-                if not (is_wanted := is_wanted.fill_null(False).to_numpy()).any():
+                values = values if column == "id" else values.str.to_lowercase()
+                if not (is_wanted := values.is_in(wanted).fill_null(False).to_numpy()).any():
                     return type(rows)(rows.chunk, np.arange(0))
                 rows = rows.where(is_wanted[rows.posts])
         if self.min_confidence is not None:

@@ -72,7 +72,7 @@ def search(
         if not query.needs_connectives:
             return select(corpus, Relations, query, sample, seed)
         found = select(corpus, Connectives, query, sample, seed)
-        found.schema.update({name: Relations.columns[name] for name in _OF_NODE})
+        found.schema.update(dict.fromkeys(_OF_NODE, pl.String()))
         return found
 
     if to is None:

@@ -1,7 +1,6 @@
 """The share of each relation in each group of posts, with its interval and the parser's score."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +55,7 @@ def stats(
 
     def measure() -> Stats:
         chosen = getattr(query, of, None)
-        narrowing = replace(query, **{of: ()}) if chosen else query
+        narrowing = Query(**conditions | {of: ()}) if chosen else query
         counted = count(
             corpus, of, by, level, narrowing, lambda value: not chosen or query.accepts(of, value)
         )

@@ -82,7 +82,8 @@ def _card(post: Post) -> Card:
 
 def _reading(post: Post) -> Markup:
     """Running text, with each node where its two sides meet. A style sheet writes the nodes' names."""
-    text, tags = printable(post.text), {}
+    text = printable(post.text)
+    tags: dict[int, str] = {}
     for tag, spans in ("b", post.keyphrases[:MARKED_KEYPHRASES]), ("u", post.connectives):
         tags |= {at: tag for span in spans for at in range(span.start, span.end)}
     nodes = {node.split + 1: node for node in post.tree}
