@@ -55,7 +55,7 @@ def stats(
 
     def measure() -> Stats:
         chosen = getattr(query, of, None)
-        narrowing = Query(**conditions | {of: ()}) if chosen else query
+        narrowing = Query(**{name: value for name, value in conditions.items() if name != of})
         counted = count(
             corpus, of, by, level, narrowing, lambda value: not chosen or query.accepts(of, value)
         )

@@ -70,3 +70,10 @@ def test_forget_regenerates_every_report(tmp_path):
     forget(tmp_path, ids=["t1_77"])
     assert not any("zanzibar" in file.read_text("utf-8").lower() for file in files)
     assert "− forgotten" in files[0].read_text("utf-8")
+
+
+def test_posts_without_keyphrases_subreddits_or_dates_get_a_report(tmp_path):
+    rows = [post(number, keyphrases=[], subreddit=None, created_utc=None) for number in range(3)]
+    assert "No keyphrase stands out" in (release(tmp_path, train=rows).path / "report.html").read_text(
+        "utf-8"
+    )
