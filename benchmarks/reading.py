@@ -1,8 +1,8 @@
-"""Speed of reading and cleaning on one core, beside the loop that scripts for Pushshift dumps use.
+"""Speed of reading and cleaning on one core, beside a plain `json.loads` of every line.
 
     python benchmarks/reading.py DUMP... [--records 300000]
 
-Each DUMP's lines are repeated, under 200 subreddit names, into a temporary .zst of `--records` records.
+Each DUMP's lines are repeated into a temporary .zst of `--records` records.
 Times are CPU seconds, the best of three.
 """
 
@@ -21,8 +21,6 @@ from discorpus.annotators.cleaning import judge
 from discorpus.pipelines.sources import ReadOptions, Record, find_sources
 from discorpus.schemas.cleaning import Cleaning
 
-WANTED = "sub7"
-
 
 def seconds(job: Callable[[], object]) -> float:
     times = []
@@ -39,14 +37,14 @@ def enlarge(dump: Path, target: Path, records: int) -> float:
         rows = [json.loads(line) for line in islice(lines, records)]
     size = 0
     with zstd.open(target, "wb") as file:
-        for number, row in enumerate(islice(cycle(rows), records)):
-            size += file.write(json.dumps(row | {"subreddit": f"sub{number % 200}"}).encode() + b"\n")
+        for row in islice(cycle(rows), records):
+            size += file.write(json.dumps(row).encode() + b"\n")
     return size / records
 
 
-def plain_loop(dump: Path) -> int:
+def plain_loop(dump: Path) -> None:
     with zstd.open(dump, "rt", encoding="utf-8") as lines:
-        return sum(json.loads(line)["subreddit"].lower() == WANTED for line in lines)
+        deque(map(json.loads, lines), maxlen=0)
 
 
 def clean_all(dump: Path) -> int:
@@ -64,15 +62,12 @@ def measure(dump: Path, records: int, folder: Path) -> dict[str, object]:
     large = folder / "RC_2024-01.zst"
     line_bytes = enlarge(dump, large, records)
     (source,) = find_sources([large], folder)
-    selecting = seconds(lambda: deque(source.read(ReadOptions(subreddits=frozenset({WANTED}))), maxlen=0))
+    reading = seconds(lambda: deque(source.read(ReadOptions(describe=True)), maxlen=0))
     return {
         "dump": dump.name,
         "bytes_a_line": round(line_bytes),
-        "selecting_records_a_second": round(records / selecting),
-        "selecting_times_plain_loop": round(seconds(lambda: plain_loop(large)) / selecting, 1),
-        "reading_records_a_second": round(
-            records / seconds(lambda: deque(source.read(ReadOptions(describe=True)), maxlen=0))
-        ),
+        "reading_records_a_second": round(records / reading),
+        "reading_times_plain_loop": round(reading / seconds(lambda: plain_loop(large)), 1),
         "cleaning_words_a_second": round(clean_all(dump) / seconds(lambda: clean_all(dump))),
     }
 
