@@ -36,6 +36,14 @@ from discorpus.trainers.generator.settings import GeneratorSettings, Sampling
 from discorpus.trainers.post_runs import shuffled_posts
 
 MODELS = {"trees": {}, "no-trees": {"tree": False}, "no-signposts": {"signposts": False}}
+TRAINING = {
+    "batch_tokens": 512,
+    "lora_rank": 16,
+    "learning_rate": 1e-3,
+    "title": False,
+    "validation_texts": 100,
+}
+"""For twenty minutes of one core, in which an adapter reads more text than the whole model would."""
 SIZES = (2, 4, 8)
 RELATIONS = ("Cause", "Condition", "Contrast", "Temporal", "Enablement", "Attribution")
 TOKENS_AN_EDU = 30
@@ -142,10 +150,10 @@ def main():
     options.add_argument("out", type=Path)
     options.add_argument("--model", default="distilbert/distilgpt2")
     options.add_argument("--models", nargs="+", choices=MODELS, default=["trees", "no-trees"])
-    options.add_argument("--steps", type=int, default=1400)
-    options.add_argument("--train", nargs="*", default=[], help="Keys of [training], such as lora_rank=16.")
+    options.add_argument("--steps", type=int, default=960)
+    options.add_argument("--train", nargs="*", default=[], help="Keys of [training], such as lora_rank=0.")
     options.add_argument("--plans", type=int, default=200, help="Of each size. With 0, it only trains.")
-    options.add_argument("--relation-plans", type=int, default=100, help="Of 2 EDUs, for each relation.")
+    options.add_argument("--relation-plans", type=int, default=50, help="Of 2 EDUs, for each relation.")
     options.add_argument("--perplexity-texts", type=int, default=300, help="Of each column.")
     options.add_argument("--split", default="test")
     options.add_argument("--decoding", nargs="+", choices=["search", "plain"], default=["search", "plain"])
@@ -153,8 +161,8 @@ def main():
     options.add_argument("--language-model", default="openai-community/gpt2")
     arguments = options.parse_args()
 
-    given = {"model": arguments.model, "max_steps": arguments.steps, "batch_tokens": 1024, "title": False}
-    given |= {"validation_texts": 100} | tomllib.loads("\n".join(arguments.train))
+    given = {"model": arguments.model, "max_steps": arguments.steps, **TRAINING}
+    given |= tomllib.loads("\n".join(arguments.train))
     settings = GeneratorSettings().given(given)
     runs = {
         name: train_generator(arguments.corpus, replace(settings, parts=settings.parts.given(MODELS[name])))

@@ -163,7 +163,7 @@ def test_short_subtrees_start_sentences_and_favour_rare_sure_relations(toy_gener
     def drawn(each):
         return Counter(example.text for _ in range(300) for example in mixture.examples(each, cutter, chance))
 
-    rare, common, doubtful = drawn(post("Condition")), drawn(post("Joint")), drawn(post("Condition", 0.2))
+    rare, common, doubtful = drawn(post("Condition")), drawn(post("Joint")), drawn(post("Condition", 0.37))
     pair = "If it rains, we stay in."
     assert set(rare) == {pair, "If it rains, we stay in, and we eat.", post("Joint").text}
     assert rare[pair] == 300 and common[pair] < 50 < doubtful[pair] < 120

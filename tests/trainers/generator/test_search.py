@@ -7,7 +7,7 @@ import pytest
 
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.tree import Connective
-from discorpus.trainers.generator.decoding.guide import Attempt, phrase_reward, score_attempts
+from discorpus.trainers.generator.decoding.guide import Attempt, phrase_reward, repeat_penalty, score_attempts
 from discorpus.trainers.generator.generator import Generator
 from discorpus.trainers.generator.plans.breaks import draw_breaks
 from discorpus.trainers.generator.plans.connectives import ConnectiveTable
@@ -50,6 +50,11 @@ def test_the_guide_prefers_the_planned_relation_boundaries_and_phrases(toy_gener
         for phrase in (Phrase("home", 0), Phrase("home", 1), Phrase("school"))
     )
     assert in_place > elsewhere > missing == 0
+
+
+def test_repeated_pairs_and_doubled_words_cost():
+    texts = "The end of the day.", "The shop shop shut.", "The end of the end of it."
+    assert list(map(repeat_penalty, texts)) == [0, 0.5, 1]
 
 
 def test_the_guide_tells_fine_labels_apart(toy_generator):

@@ -4,7 +4,7 @@ Whole posts are mostly Elaboration and Joint, between spans so long that the par
 """
 
 import random
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
@@ -38,11 +38,13 @@ class Mixture:
     @classmethod
     def fitted(cls, sample: Sequence[Post], posts: int, share: float) -> Self:
         """Short subtrees get about `share` of the text. `sample` is drawn from a corpus of `posts`."""
-        counts = Counter(node.relation for post in sample for node in _short_nodes(post))
+        counts: dict[str, float] = defaultdict(float)
+        for node in (node for post in sample for node in _short_nodes(post) if node.confidence):
+            counts[node.relation] += _sureness(node)
         if not (share and counts):
             return cls()
         mixture = cls(
-            {name: min(RARE * counts.total() / each, 1) ** EVENNESS for name, each in counts.items()}
+            {name: min(RARE * sum(counts.values()) / each, 1) ** EVENNESS for name, each in counts.items()}
         )
         short = sum(
             weight * (post.edus[node.last].end - post.edus[node.first].start)
@@ -68,7 +70,7 @@ class Mixture:
     def _weighted(self, post: Post) -> Iterator[tuple[Node, float]]:
         """Each short subtree that starts a sentence, with its chance of being drawn."""
         nodes = _short_nodes(post) if self.rarities else []
-        worth = [self.rarities.get(node.relation, 1) * min(node.confidence / SURE, 1) for node in nodes]
+        worth = [self.rarities.get(node.relation, 1) * _sureness(node) for node in nodes]
         for at, node in enumerate(nodes):
             if starts_sentence(post, node.first):
                 yield node, fmean(worth[at : at + node.last - node.first])  # Its descendants follow it.
@@ -82,6 +84,11 @@ def as_sentences(example: PlannedText) -> PlannedText:
     edus = [Edu(max(start - dropped, 0), end - dropped) for start, end in example.edus]
     text = text[: edus[-1].start] + closed(text[edus[-1].start :])
     return example._replace(text=text, edus=[*edus[:-1], Edu(edus[-1].start, len(text))])
+
+
+def _sureness(node: Node) -> float:
+    """Squared, since a text teaches a relation best if it shows it plainly."""
+    return min(node.confidence / SURE, 1) ** 2
 
 
 def _short_nodes(post: Post) -> list[Node]:

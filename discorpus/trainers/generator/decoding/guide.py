@@ -25,7 +25,7 @@ from discorpus.trainers.generator.plans.plan import NULL, Plan
 LEAST_CHANCE = 0.01
 """Added to every chance, so that one hopeless node does not outweigh the others."""
 NUCLEARITY_WEIGHT = FINE_LABEL_WEIGHT = 0.5
-KEYPHRASE_REWARD = 1.5
+KEYPHRASE_REWARD, REPEAT_PENALTY = 1.0, 0.5
 UNUSABLE = -1e6
 _FINE_LABELS, _THEIR_CLASSES = np.array(list(FINE_LABELS.items())).T
 
@@ -53,6 +53,12 @@ def phrase_reward(attempt: Attempt) -> float:
         place = text if edu is None else edus.get(edu, "")
         found += sum(phrase.strip().lower() in each.lower() for each in (text, place))
     return KEYPHRASE_REWARD * found / 2
+
+
+def repeat_penalty(text: str) -> float:
+    """For each pair of words that came before, and each doubled word. Keyphrases tempt a small model."""
+    pairs = list(pairwise(re.findall(r"[\w'’]+", text.lower())))
+    return REPEAT_PENALTY * (len(pairs) - len({pair for pair in pairs if pair[0] != pair[1]}))
 
 
 def nodes_so_far(tree: Sequence[Node], edus: int) -> list[Node]:

@@ -5,12 +5,13 @@ have paused, they are scored, and the best are copied over the others.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from statistics import fmean
 
 import torch
 
 from discorpus.trainers.generator.data.layout import Layout
-from discorpus.trainers.generator.decoding.guide import Attempt, phrase_reward, score_attempts
+from discorpus.trainers.generator.decoding.guide import Attempt, phrase_reward, repeat_penalty, score_attempts
 from discorpus.trainers.generator.decoding.stepping import Stepper
 from discorpus.trainers.generator.decoding.tracking import Draft
 from discorpus.trainers.generator.decoding.tries import Try, Writer
@@ -24,12 +25,14 @@ KEPT = 2
 WITH_CONNECTIVE = 0.7
 """The share of tries that open with a connective drawn for the relation. The others are the model's own."""
 # On the scale of the guide's log chances.
-MISSING_EDU, UNFINISHED, SURPRISE = 8.0, 3.0, 0.3
+MISSING_EDU, UNFINISHED, SURPRISE = 8.0, 3.0, 0.4
+FLUENCY = 1.0
+"""What each EDU loses for each unit of the model's own mean loss on the text."""
 POOR_EDU = 1.2
 """If even the best try loses this much, the EDU gets another round."""
 MOST_ROUNDS = 3
-EXTRA_ROUNDS_AN_EDU = 0.75
-"""On average over a text, which bounds its cost."""
+EDUS_FOR_A_ROUND = 4
+"""A text may have one extra round, and another for each of so many EDUs. That bounds its cost."""
 
 
 @dataclass
@@ -74,7 +77,7 @@ class Search:
         beams = [
             Beam(
                 [self._branch(root, number * width + at, at) for at in range(width)],
-                EXTRA_ROUNDS_AN_EDU * (len(root.attempt.plan.tree) + 1),
+                1 + (len(root.attempt.plan.tree) + 1) / EDUS_FOR_A_ROUND,
             )
             for number, root in enumerate(roots)
         ]
@@ -90,12 +93,10 @@ class Search:
     def _branch(self, parent: Branch, row: int, number: int) -> Branch:
         """A new try at the EDU after the parent's last, or at the rest of a prefix's."""
         old = parent.attempt
-        new = replace(
-            old, tokens=[*old.tokens], starts=[*old.starts], states=[*old.states], stops={}, cues=[]
-        )
-        new.row, new.opening, new.paused = row, old.opening or old.paused, False
+        new = old.continued(row)
         new.breaks = old.breaks or self._breaks(old)
-        if new.opening and number < WITH_CONNECTIVE * self.sampling.search_width:
+        is_given = any(edu == len(new.starts) for _, edu in new.plan.connectives)
+        if new.opening and (is_given or number < WITH_CONNECTIVE * self.sampling.search_width):
             cues = self.connectives.cues(new.plan.tree, len(new.starts), new.breaks)
             new.cues = [cue for cue in cues if cue.split not in new.signalled]
         return Branch(new, parent)
@@ -103,11 +104,9 @@ class Search:
     def _breaks(self, first: Try) -> list[bool | None]:
         """The model punctuates around what the user gave."""
         plan = first.plan
-        free = {*range(len(first.starts)), *((edu or 0) - 1 for _, edu in plan.connectives)} - {
-            len(plan.tree)
-        }
-        drawn = draw_breaks(plan.tree, self.connectives.breaks, self.writer.chance)
-        return [None if edu in free else each for edu, each in enumerate(drawn)]
+        free = {*range(len(first.starts)), *((edu or 0) - 1 for _, edu in plan.connectives)}
+        *drawn, last = draw_breaks(plan.tree, self.connectives.breaks, self.writer.chance)
+        return [*(None if edu in free else each for edu, each in enumerate(drawn)), last]
 
     def _judge(self, branches: Sequence[Branch]) -> None:
         writer, forced, text_of = self.writer, self.sampling.force_length, self.layout.vocabulary.text
@@ -115,13 +114,15 @@ class Search:
         attempts = []
         for branch in branches:
             each = branch.attempt
-            text, penalty = text_of(each.tokens[1:]).rstrip("\ufffd").rstrip(), SURPRISE * each.surprise
+            text = text_of(each.tokens[1:]).rstrip("\ufffd").rstrip()
+            starts = [len(text_of(each.tokens[1:start])) for start in each.starts[: len(each.plan.tree) + 1]]
+            mean_loss = fmean(each.kept_losses.values() or [0])
+            penalty = SURPRISE * each.surprise + FLUENCY * len(starts) * mean_loss + repeat_penalty(text)
             is_full = len(each.tokens) > writer.most_tokens
             if forced and each.is_in_last_edu and not (each.ended or is_full):
                 text, each.ended = closed(text), True
             if not each.ended and (each.is_in_last_edu or is_full):
                 penalty += UNFINISHED + MISSING_EDU * max(len(each.plan.tree) + 1 - len(each.starts), 0)
-            starts = [len(text_of(each.tokens[1:start])) for start in each.starts[: len(each.plan.tree) + 1]]
             attempts.append(Attempt(each.plan, text, starts))
             branch.score = phrase_reward(attempts[-1]) - penalty
             branch.draft = Draft(text.strip(), each.ended) if each.ended or is_full else None

@@ -14,7 +14,7 @@ from discorpus.trainers.generator.model.attention import additive, visible
 from discorpus.trainers.generator.model.network import Network
 
 # More texts at once than these are no faster.
-MOST_TEXTS = {"cpu": 192, "mps": 128, "cuda": 512}
+MOST_TEXTS = {"cpu": 384, "mps": 128, "cuda": 512}
 
 
 @dataclass

@@ -4,7 +4,7 @@ import random
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor
@@ -24,8 +24,12 @@ from discorpus.trainers.generator.settings import Sampling
 OPENING_TOKENS = 50
 MOST_SURPRISE = 8.0
 """A *surprise* is how much lower a token's log chance is than that of the model's first choice."""
+MOST_LOSS = 20.0
+"""A connective that the user gave can be one that the rules forbid."""
 EARLY_STOP = 5.0
 """What a full stop's log chance loses where the sentence is to go on."""
+COOLING = 0.8
+"""Times the temperature. The parser has no ear for fluency, and favours odd words that signal a relation."""
 _SENTENCE_START, _MID_SENTENCE = re.compile("[A-Z]"), re.compile(r"I\b|[^A-Z]")
 
 
@@ -54,6 +58,8 @@ class Try:
     """The likeliest stop at each place in this EDU, with its surprise."""
     surprise: float = 0.0
     """Of all the tokens that the search put in."""
+    losses: dict[int, float] = field(default_factory=dict)
+    """The model's own loss for the token at each place where it had a say."""
     paused: bool = False
     ended: bool = False
 
@@ -66,9 +72,20 @@ class Try:
         return self.starts[-1] if self.starts else 1
 
     @property
+    def kept_losses(self) -> dict[int, float]:
+        return {place: loss for place, loss in self.losses.items() if place < len(self.tokens)}
+
+    @property
     def ends_sentence(self) -> bool | None:
         """Of the EDU that the next token belongs to."""
         return self.breaks[min(len(self.starts) - (not self.opening), len(self.plan.tree))]
+
+    def continued(self, row: int) -> "Try":
+        """A copy that goes on in this row: with the next EDU, if this one is over."""
+        copy = replace(self, tokens=[*self.tokens], starts=[*self.starts], states=[*self.states])
+        copy.losses, copy.stops, copy.cues = self.kept_losses, {}, []
+        copy.row, copy.opening, copy.paused = row, self.opening or self.paused, False
+        return copy
 
 
 @dataclass(frozen=True)
@@ -145,16 +162,20 @@ class Writer:
         # Before the last EDU, a wish to end only ends the EDU.
         may_end = self.tensor([each.is_in_last_edu or not each.opening for each in tries]).bool()
         logits = self.rules.apply(self.network.logits(states), written[:, -1], may_end)
+        log_chances = logits.log_softmax(1)
         logits -= logits.amax(1, keepdim=True)
         self._steer_stops(tries, logits)
         connectives = [self._connective(each, row) for each, row in zip(tries, logits, strict=True)]
         if head and (rows := [at for at, each in enumerate(tries) if each.opening and each.starts]):
             logits[rows] = self._as_openings(logits[rows], states[rows])
-        tokens = sample(logits, written, self.sampling, self.token_chance)
+        tokens = sample(logits.div_(COOLING), written, self.sampling, self.token_chance)
         opens = head(states, self.network.tokens(tokens)) > 0 if head else torch.zeros_like(may_end)
-        for each, connective, token, is_boundary in zip(
-            tries, connectives, tokens.tolist(), opens.tolist(), strict=True
+        firsts = [(each or [token])[0] for each, token in zip(connectives, tokens.tolist(), strict=True)]
+        losses = log_chances.gather(1, self.tensor(firsts)[:, None]).neg().clamp(max=MOST_LOSS)[:, 0]
+        for each, connective, token, is_boundary, loss in zip(
+            tries, connectives, firsts, opens.tolist(), losses.tolist(), strict=True
         ):
+            each.losses[len(each.tokens)] = loss
             if connective:
                 self._add(each, connective)
             else:
