@@ -16,6 +16,7 @@ _HEADERS = {
     "flairs": ("flair", "link_flair_text"),
     "kinds": ("kind",),
 }
+_NO_ITEM = re.compile(r"\s*(?:#\s|```|#?$)")
 _MISPLACED_STAR = re.compile(r"(?<!\w)\*|\*\S")
 
 
@@ -66,7 +67,7 @@ def _read(file: Path, key: str) -> list[str]:
         text = "\0"
     if "\0" in text:
         raise ValueError(f"{file} is not UTF-8 text. Save it as UTF-8")
-    lines = [line for line in text.replace("\x1a", "").split("\n") if not re.match(r"\s*(#\s|#?$)", line)]
+    lines = [f"{line}\n" for line in text.replace("\x1a", "").split("\n") if not _NO_ITEM.match(line)]
     items = _column(lines, file, key) if file.suffix.lower() in (".csv", ".tsv") else lines
     if not (items := [item for item in items if item.strip()]):
         raise ValueError(f"{file} is empty. Write one item a line, or take the filter out")
@@ -81,10 +82,11 @@ def _column(lines: list[str], file: Path, key: str) -> list[str]:
             rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
         except csv.Error as error:
             raise ValueError(f"{file} is not a table ({error})") from None
-        for number, row in enumerate(rows[:30] if max(map(len, rows), default=0) > 1 else rows[:1]):
+        for number, row in enumerate(rows[:30]):
             names = [fold(cell).removeprefix("exclude") for cell in row]
-            # Under another delimiter, a header of several columns is one cell, which matches no name.
-            if name := next((name for name in headers if name in names), None):
+            # Below the top of a single column, a word such as "term" is more likely to be an item.
+            known = headers if len(row) > 1 or not number else headers[:2]
+            if name := next((name for name in known if name in names), None):
                 column = names.index(name)
                 return [cells[column] for cells in rows[number + 1 :] if cells[column:] and cells != row]
     rows = list(csv.reader(lines, skipinitialspace=True))

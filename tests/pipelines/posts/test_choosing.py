@@ -238,7 +238,8 @@ def test_a_list_in_a_file_is_followed_and_its_names_stay_private(quick_build, tm
     [
         ("a.txt", "Rent  strike\n#metoo\nwell, yes\n", ["#metoo", "rent strike", "well, yes"]),
         ("a.csv", 'Keyword\nrent\n"well, yes"\n', ["rent", "well, yes"]),
-        ("a.csv", "rent\nlease\n", ["lease", "rent"]),
+        ("a.csv", "rent\nterm\n", ["rent", "term"]),
+        ("a.csv", 'My list\n\nkeywords\n"rent\nstrike"\n', ["rent strike"]),
         ("a.csv", "My list\nn;keywords\n1;rent\n;\n", ["rent"]),
         ("a.csv", "n,what\n1,rent\n", "several columns"),
         ("a.txt", "\n", "is empty"),

@@ -24,7 +24,7 @@ ROUNDS = int(os.environ.get("DISCORPUS_KILL_ROUNDS", 6))
 CACHE = "private/annotations/*/*/*.parquet"
 # What a command that was killed inside each phase leaves behind, and a finished one does not.
 PHASES = {
-    "read": ["private/scratch/*/[0-9a-f]*"],
+    "read": ["private/records/*.raw"],
     "annotate": ["private/scratch/*/*/*.arrow"],
     "write": ["private/scratch/*/train/*.parquet"],
     "publish": ["private/scratch/*/manifest.json", "private/publishing.json"],

@@ -29,13 +29,13 @@ def glanced_lines(
 ) -> Generator[tuple[int, bytes] | Skipped | int]:
     """The lines that may hold a wanted record, with their numbers, and an account of all the others."""
     sieve = normaliser.options.sieve
-    glancer = sieve and Glancer(sieve, bool(normaliser.subreddits))
+    glancer = Glancer(sieve, bool(normaliser.subreddits)) if sieve else None
 
     def decoded(block: Block) -> tuple[int, Block, pl.DataFrame | None]:
         count = len(block.numbers)
         if normaliser.subreddits:
             block = _in_subreddits(block, normaliser)
-        return count - len(block.numbers), block, glancer and _rows(block, glancer, normaliser)
+        return count - len(block.numbers), block, _rows(block, glancer, normaliser) if glancer else None
 
     with (
         ahead(pieces(stream)) as unpacked,
@@ -61,7 +61,7 @@ def _rows(block: Block, glancer: Glancer, normaliser: Normaliser) -> pl.DataFram
     """By the layout of the block's first sound line."""
     decoder = msgspec.json.Decoder(dict)
     firsts = (_decode_line(decoder, line) for line in block.lines(np.arange(min(len(block.numbers), 10))))
-    row = next(filter(None, firsts), {})
+    row: dict[str, Any] = next(filter(None, firsts), {})
     layout, given = normaliser.layout(tuple(row)), str(row.get("id"))
     with_names = (given.isdecimal() or len(given) > 8) and str(row.get("name")).startswith(FULL_NAME)
     columns = glancer.columns(layout, with_names)
