@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -48,7 +48,8 @@ class PairsSource(Source):
     def read(self, options: ReadOptions) -> Iterator[Item]:
         tokenizer = _load_tokenizer(self.tokenizer) if self.max_tokens else None
         reader = TaskRowsSource(self.path, self.name) if isinstance(self.inner, JsonSource) else self.inner
-        for item in islice(reader.read(options), self.max_pairs):
+        # The sieve must see the ids that are given here, and so cannot glance at the file's.
+        for item in islice(reader.read(replace(options, sieve=None)), self.max_pairs):
             if isinstance(item, Record):
                 if key := prompt_key(item.title or ""):
                     item.id, item.thread_id = "t1_" + item.id[3:], "t3_" + fingerprint(key)
