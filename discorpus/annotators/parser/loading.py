@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 # Raise this with any change to the code that alters a parse, so that cached annotations are made again.
 PARSER_VERSION = 4
 
-SHIPPED = {name: MODELS / name for name in ("default", "accurate")}
+SHIPPED = {name: MODELS / name for name in ("default", "fast", "accurate")}
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from discorpus.trainers.settings import Declared, Settings
 if TYPE_CHECKING:
     from discorpus.trainers.harness.runs import Run
 
-PARSER = Option(metavar="NAME", help="default, accurate, a folder, a hub name or dipo:NAME.")
+PARSER = Option(metavar="NAME", help="default, fast, accurate, a folder, a hub name or dipo:NAME.")
 DEVICE = Option(metavar="NAME", help="cpu, cuda, cuda:N or mps.")
 
 Out = Annotated[Path | None, Option(metavar="DIR", help="The dataset's folder.")]

@@ -1,9 +1,11 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from discorpus import DiscorpusError
 from discorpus.annotators.parser import parser as parser_module
+from discorpus.annotators.parser.encoding import TextEncoder
 from discorpus.annotators.parser.loading import SHIPPED, find_model, load_parser, measured_scores
 from discorpus.schemas.subtrees import check_discourse
 from discorpus.trainers.parser.evaluation import evaluate_parser
@@ -59,6 +61,27 @@ def test_words_that_join_no_clauses_are_not_connectives(parser):
     assert not any(each.is_explicit for text in parsed for each in text.connectives)
 
 
+def test_fast_gives_every_output_from_the_shared_word_table_on_both_backends():
+    from discorpus.annotators.parser.backends.torch_backend import TorchBackend
+    from discorpus.trainers.parser.checkpoint import Checkpoint
+
+    model, text = find_model("fast"), "I sold my old car because the engine failed."
+    checkpoint = Checkpoint.load(model)
+    tables = [
+        each.network.pieces.transformer.get_input_embeddings().weight
+        for each in (checkpoint, Checkpoint.load(find_model("default")))
+    ]
+    assert tables[0].allclose(tables[1], atol=1e-3) and checkpoint.config.word_table_in is None
+    in_int8 = load_parser(model)
+    encoder = TextEncoder(checkpoint.tokenizer, model.config)
+    on_torch = replace(in_int8, backend=TorchBackend(checkpoint.network, model.config, encoder, "cpu"))
+    for each in in_int8, on_torch:
+        ((parsed, tagged),) = each.parse_and_tag([text])
+        assert parsed.tree[0].label == "causal-cause"
+        assert parsed.connectives[0][:3] == (18, 25, "Contingency.Cause.Reason")
+        assert (2, 5) in tagged.chunks
+
+
 def test_sentences_are_found_without_case_or_punctuation(parser):
     edus = ["i went to the store", "because we were out of milk", "but it was closed"]
     (parsed,) = parser.parse([" ".join(edus)])
@@ -97,7 +120,7 @@ def test_a_text_past_the_edu_limit_keeps_its_surest_boundaries(parser, monkeypat
     assert len(parsed.edus) == 20
 
 
-@pytest.mark.parametrize(("name", "megabytes"), [("default", 50), ("accurate", 20)])
+@pytest.mark.parametrize(("name", "megabytes"), [("default", 50), ("fast", 15), ("accurate", 20)])
 def test_shipped_models_stay_small(name, megabytes):
     assert sum(file.stat().st_size for file in SHIPPED[name].iterdir()) < megabytes * 1e6
 
@@ -111,7 +134,7 @@ def test_a_damaged_model_is_an_error(tmp_path, file):
 
 
 def test_an_unknown_name_lists_the_choices():
-    with pytest.raises(DiscorpusError, match="default, accurate"):
+    with pytest.raises(DiscorpusError, match="default, fast, accurate"):
         find_model("acurate")
 
 
