@@ -27,12 +27,14 @@ def subtree(discourse: Discourse, first: int, last: int) -> Discourse:
     edus = discourse.edus[first : last + 1]
     offset = edus[0].start
     connectives = [
-        Connective(
-            each.start - offset,
-            each.end - offset,
-            each.sense,
-            *(at - offset for at in each[3:7]),
-            each.confidence,
+        Connective._make(
+            [
+                each.start - offset,
+                each.end - offset,
+                each.sense,
+                *(at - offset for at in each[3:7]),
+                each.confidence,
+            ]
         )
         for each in discourse.connectives
         if offset <= min(each.arg1_start, each.arg2_start)

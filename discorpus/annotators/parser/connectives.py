@@ -154,7 +154,7 @@ def _chosen(anchors: Anchors, scores: np.ndarray) -> np.ndarray:
     kept: list[int] = []
     taken: set[int] = set()
     for words, anchor in sorted(
-        zip(map(range, first, past), likely, strict=True), key=lambda each: -len(each[0])
+        zip(map(range, first, past), likely.tolist(), strict=True), key=lambda each: -len(each[0])
     ):
         if taken.isdisjoint(words):
             taken.update(words)

@@ -85,8 +85,9 @@ class Parser:
         """`result` of each text's analysis, or `blank` of a text without words, in the order given."""
         results: dict[int, Result] = {}
         for batch in _batches(texts, self.backend.batch_characters):
-            *read, scorer = self.backend.read([texts[number] for number in batch])
-            analyses = list(map(_segmented, *read, [edus[number] if edus else None for number in batch]))
+            encodings, states, scores, scorer = self.backend.read([texts[number] for number in batch])
+            given = [edus[number] if edus else None for number in batch]
+            analyses = list(map(_segmented, encodings, states, scores, given))
             if trees and any(len(each.edus) > 1 for each in analyses):
                 counts = [len(each.edus) for each in analyses]
                 decoded = decode_trees(counts, scorer([each.edu_words for each in analyses]))

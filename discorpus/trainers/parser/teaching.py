@@ -135,7 +135,7 @@ def _with_columns(
 def _tree_row(analysis: Analysis) -> tuple:
     taught = taught_example(analysis)
     odds = taught.boundary_odds, taught.split_targets, taught.label_targets
-    boundaries, splits, labels = ((np.ravel(each) * ODDS).round().astype(np.uint8) for each in odds)
+    boundaries, splits, labels = ((np.asarray(each).ravel() * ODDS).round().astype(np.uint8) for each in odds)
     return taught.edu_starts, boundaries, taught.nodes.ravel(), splits, labels
 
 

@@ -59,7 +59,7 @@ def taught_example(analysis: Analysis) -> Example:
         nodes=np.array([node[:3] for node in nodes], np.int64).reshape(-1, 3),
         split_targets=np.concatenate([[], *(softmax(node.split_scores) for node in nodes)], dtype=np.float32),
         label_targets=softmax(
-            np.float32([node.label_scores for node in nodes]).reshape(-1, len(LABELS)), axis=1
+            np.array([node.label_scores for node in nodes], np.float32).reshape(-1, len(LABELS)), axis=1
         ),
         own_labels=np.full(len(nodes), -1),
         word_tags=np.stack([scores[:, part].argmax(axis=1) for part in WORD_CLASSIFIERS[1:]], axis=1),
