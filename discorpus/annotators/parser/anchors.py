@@ -35,7 +35,7 @@ class Anchors:
         phrases = list(lexicon.find([encoding.text[start:end].lower() for start, end in spans]))
         gaps = [(word, word, IMPLICIT) for word in edu_words[1:].tolist()]
         self.first_words, self.past_words, self.entries = np.array(phrases + gaps).T
-        self.edus: np.ndarray = edu_words.searchsorted(self.first_words, "right") - 1
+        self.edus = np.asarray(edu_words.searchsorted(self.first_words, "right")) - 1
         self.edus[len(phrases) :] = np.arange(1, len(edu_words))
         self._sentence_words = unit_starts(encoding, analysis.word_scores[:, SENTENCE_START])
         self.sentences = self._sentence_words.searchsorted(edu_words, "right")
