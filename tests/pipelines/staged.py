@@ -45,6 +45,7 @@ def post(number, topic="tomatoes", edus=None, labels=LABELS, **fields):
         "author": f"hash{number % 5}" if number % 5 else None,
         "created_utc": datetime(2024, 1 + number % 3, 1, tzinfo=UTC),
         "score": number,
+        **dict.fromkeys(("flair", "depth", "parent_text")),
         "omitted": [],
         **{name: value for name, value in annotation.items() if name in POST_COLUMNS.names},
         **fields,

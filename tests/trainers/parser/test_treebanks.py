@@ -39,7 +39,7 @@ def names(paths, split):
 
 @pytest.mark.parametrize("folder", ["", "rst", "rst/rstweb", "rst/lisp_binary"])
 def test_any_gum_folder_gives_one_split_as_written(gum, folder):
-    [(name, genre, discourse, labels)] = read_treebanks([gum / folder], "train")
+    [(name, genre, discourse, labels, _)] = read_treebanks([gum / folder], "train")
     assert (name, genre, labels) == ("GUM_news_a", "news", ["causal-result"] * 3)
     assert discourse.text == "Rain\n\nWe can't go, sadly. Stay."
     assert [discourse.text[start:end] for start, end in discourse.edus] == [
