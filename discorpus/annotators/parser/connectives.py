@@ -23,6 +23,8 @@ Graph = Callable[[dict[str, np.ndarray]], list[np.ndarray]]
 
 LEAST_CHANCE = {"explicit": 0.5, "implicit": 0.3}
 LEAST_DOUBT = 0.01
+# Each takes about 100 kB while its arguments are found, and a text can have thousands.
+ANCHORS_AT_ONCE = 256
 
 
 @dataclass
@@ -84,9 +86,8 @@ class ConnectiveFinder:
         if not len(chosen):
             return []
         entries, windows = anchors.entries[chosen], anchors.windows(chosen)
-        pointers, sense_chances = self._link(
-            {"edu_states": edu_states, "anchor_states": anchor_states[chosen], "entries": entries, **windows}
-        )
+        by_anchor = {"anchor_states": anchor_states[chosen], "entries": entries, **windows}
+        pointers, sense_chances = self._link_in_parts(edu_states, by_anchor)
         window = windows["window"]
         in_sentence = anchors.sentences[window] == anchors.sentences[window[:, BEFORE, None]]
         may_start = (in_sentence & self._can_lead[entries, None]) | (OFFSETS < 0)
@@ -108,6 +109,13 @@ class ConnectiveFinder:
             strict=True,
         )
         return sorted(self._placed(analysis, anchors, rows))
+
+    def _link_in_parts(self, edu_states: np.ndarray, by_anchor: dict[str, np.ndarray]) -> list[np.ndarray]:
+        parts = []
+        for start in range(0, len(by_anchor["entries"]), ANCHORS_AT_ONCE):
+            part = {name: rows[start : start + ANCHORS_AT_ONCE] for name, rows in by_anchor.items()}
+            parts.append(self._link({"edu_states": edu_states, **part}))
+        return [np.concatenate(each) for each in zip(*parts, strict=True)]
 
     def _placed(self, analysis: Analysis, anchors: Anchors, rows: Iterator[tuple]) -> Iterator[Found]:
         """From numbers of words and EDUs to offsets. Explicit relations come first in `rows`."""

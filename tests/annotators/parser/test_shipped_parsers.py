@@ -54,6 +54,13 @@ def test_plain_connectives_are_found(parser, text, expected):
     assert (words, found.sense.split(".")[-1], arg1, arg2) == expected
 
 
+def test_connectives_are_the_same_when_linked_in_parts(parser, monkeypatch):
+    texts = ["I ran because it rained, but he stayed. If he calls, tell him."]
+    (whole,) = parser.parse(texts)
+    monkeypatch.setattr("discorpus.annotators.parser.connectives.ANCHORS_AT_ONCE", 2)
+    assert len(whole.connectives) > 2 and parser.parse(texts) == [whole]
+
+
 def test_words_that_join_no_clauses_are_not_connectives(parser):
     parsed = parser.parse(
         ["But I like salt and pepper, which I buy in bulk.", "Rome fell in 476. It grew in 50 BC."]
