@@ -67,9 +67,11 @@ def nodes_so_far(tree: Sequence[Node], edus: int) -> list[Node]:
 
 
 def _scores(parser: Parser, attempts: Sequence[Attempt]) -> list[float]:
-    *read, scorer = parser.backend.read([each.text for each in attempts])
+    encodings, all_states, all_scores, scorer = parser.backend.read([each.text for each in attempts])
     scores, analyses = [], []
-    for attempt, encoding, states, word_scores in zip(attempts, *read, strict=True):
+    for attempt, encoding, states, word_scores in zip(
+        attempts, encodings, all_states, all_scores, strict=True
+    ):
         firsts = [bisect_left(encoding.word_starts, start) for start in attempt.starts]
         words = np.unique([0, *(first for first in firsts if first < len(word_scores))])
         is_start = np.zeros(len(word_scores), int)

@@ -80,7 +80,9 @@ class Stepper:
         What a row had at later positions no longer counts, so a text can go back and take another way.
         """
         network = self._network
-        signs = {each: table[rows, edu] + each.opening(opens.long()) for each, table in self._signs.items()}
+        signs: dict[object, Tensor] = {
+            each: table[rows, edu] + each.opening(opens.long()) for each, table in self._signs.items()
+        }
         embedded = network.tokens(token) + signs.get(network.additions.signposts, 0)
         width = rounded_up(self._context_length + furthest + 1)
         cursor = Cursor(rows, self._context_length + position, width, len(rows) == len(self._seen))
