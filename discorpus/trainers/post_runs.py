@@ -17,7 +17,7 @@ from discorpus.trainers.harness.runs import Run, model_identity, runs_named, wri
 from discorpus.trainers.held_out import EXCLUDED_FILE, task_exclusions
 
 # Raise this with any change to the code that alters what is learnt, so that finished runs are made again.
-VERSION = 4
+VERSION = 3
 
 Trainer = Callable[[Run, Release, Any, Collection[str]], dict[str, Any]]
 """Takes the settings and the excluded ids, saves its model in the run, and returns the figures."""
