@@ -19,7 +19,7 @@ _EMOJI = "😂😭🙂👍🔥🤔❤"
 
 
 @dataclass(slots=True)
-class Example:
+class LabelledText:
     text: str
     edu_starts: np.ndarray
     nodes: np.ndarray
@@ -36,11 +36,13 @@ class Example:
     """A teacher's, of each piece."""
 
 
-def gold_example(discourse: Discourse, own_labels: Sequence[str], inventory: Mapping[str, int]) -> Example:
+def gold_example(
+    discourse: Discourse, own_labels: Sequence[str], inventory: Mapping[str, int]
+) -> LabelledText:
     tree = discourse.tree
     labels = [LABEL_NUMBERS[node.relation, node.nuclearity] for node in tree]
     splits = [split == node.split for node in tree for split in candidate_splits(node.first, node.last)]
-    return Example(
+    return LabelledText(
         text=discourse.text,
         edu_starts=np.array([edu.start for edu in discourse.edus]),
         nodes=np.array([node[:3] for node in tree], np.int64).reshape(-1, 3),
@@ -50,10 +52,10 @@ def gold_example(discourse: Discourse, own_labels: Sequence[str], inventory: Map
     )
 
 
-def taught_example(analysis: Analysis) -> Example:
+def taught_example(analysis: Analysis) -> LabelledText:
     """All that a teacher made of a text."""
     nodes, scores = analysis.decisions, analysis.word_scores
-    return Example(
+    return LabelledText(
         text=analysis.encoding.text,
         edu_starts=np.array([edu.start for edu in analysis.edus]),
         nodes=np.array([node[:3] for node in nodes], np.int64).reshape(-1, 3),
@@ -68,7 +70,7 @@ def taught_example(analysis: Analysis) -> Example:
     )
 
 
-def roughened(example: Example, random: Random) -> Example:
+def roughened(example: LabelledText, random: Random) -> LabelledText:
     """The text as people type it on forums. Every character keeps its offset, and so does the tree."""
     text = example.text
     if random.random() < 0.6 and len(text.lower()) == len(text):

@@ -19,7 +19,7 @@ from discorpus.annotators.tags import CONTENT_TAGS
 from discorpus.schemas.atomic import replacing
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.tree import LABELS
-from discorpus.trainers.parser.data.examples import Example
+from discorpus.trainers.parser.data.examples import LabelledText
 
 TAG_COLUMNS = pa.schema(
     {
@@ -83,14 +83,14 @@ def has_trees(lessons: pa.Table) -> bool:
     return set(TREE_COLUMNS.names) <= set(lessons.column_names)
 
 
-def lesson_example(lessons: pa.Table, row: int) -> Example:
+def lesson_example(lessons: pa.Table, row: int) -> LabelledText:
     """A bare text has no targets until a teacher gives them."""
 
     def column(name: str) -> np.ndarray:
         return lessons[name][row].values.to_numpy() if name in lessons.column_names else np.empty(0)
 
     nodes = column("nodes").reshape(-1, 3).astype(np.int64)
-    return Example(
+    return LabelledText(
         text=lessons["text"][row].as_py(),
         edu_starts=column("edu_starts"),
         nodes=nodes,

@@ -13,7 +13,7 @@ from discorpus.annotators.parser.decoding import LONGEST_FREE_SPAN, candidate_sp
 from discorpus.annotators.parser.encoding import Encoding, TextEncoder
 from discorpus.annotators.parser.parser import Parser
 from discorpus.schemas.subtrees import maximal_spans, subtree
-from discorpus.trainers.parser.data.examples import Example, gold_example, roughened, taught_example
+from discorpus.trainers.parser.data.examples import LabelledText, gold_example, roughened, taught_example
 from discorpus.trainers.parser.data.lessons import lesson_example
 from discorpus.trainers.parser.data.treebanks import Document
 from discorpus.trainers.parser.settings import ParserSettings
@@ -81,7 +81,7 @@ class Steps:
             examples = list(filter(None, taught))
         return _batch(examples, self._encoder)
 
-    def _draw_gold(self, random: Random) -> Example:
+    def _draw_gold(self, random: Random) -> LabelledText:
         (document,) = random.choices(self._documents, cum_weights=self._sizes)
         discourse = document.discourse
         limit = LONGEST_FREE_SPAN if random.random() < LONG_DRAWS else random.randint(*POST_SIZED_EDUS)
@@ -91,11 +91,11 @@ class Steps:
         labels = [label for node, label in nodes if first <= node.first and node.last <= last]
         return gold_example(subtree(discourse, first, last), labels, self.own_labels)
 
-    def _draw_lesson(self, random: Random) -> Example:
+    def _draw_lesson(self, random: Random) -> LabelledText:
         return lesson_example(self._lessons, random.randrange(len(self._lessons or ())))
 
 
-def _fill(words: float, draw: Callable[[Random], Example], random: Random) -> list[Example]:
+def _fill(words: float, draw: Callable[[Random], LabelledText], random: Random) -> list[LabelledText]:
     examples = []
     while words > 0:
         examples.append(draw(random))
@@ -103,7 +103,7 @@ def _fill(words: float, draw: Callable[[Random], Example], random: Random) -> li
     return examples
 
 
-def _batch(examples: Sequence[Example], encoder: TextEncoder) -> Batch:
+def _batch(examples: Sequence[LabelledText], encoder: TextEncoder) -> Batch:
     encodings = [encoder.encode(example.text) for example in examples]
     edu_words, boundaries, tags, nodes, edu_count = [], [], [], [], 0
     for example, encoding in zip(examples, encodings, strict=True):
