@@ -16,7 +16,7 @@ from discorpus.pipelines.connectives.origin import is_made_from_corpus
 from discorpus.pipelines.orchestration.progress import progress_bar
 from discorpus.pipelines.recipe import Connectives, Recipe
 from discorpus.pipelines.remote.urls import Url, is_url
-from discorpus.pipelines.storage.publishing import describe_counts, is_current, publish
+from discorpus.pipelines.storage.publishing import describe_counts, describe_outcome, is_current, publish
 from discorpus.pipelines.storage.shards import write_split
 from discorpus.pipelines.storage.sources import identify, refuse_to_shrink
 from discorpus.pipelines.storage.workspace import Workspace
@@ -43,7 +43,7 @@ class ConnectivesResult:
     """False if no input had changed, so that no release was made."""
 
     def __str__(self) -> str:
-        name, path, empty = self.dataset.name, self.dataset.path, self.dataset.empty_splits
+        empty = self.dataset.empty_splits
         lines = [describe_counts(self.dataset.manifest)] if self.is_new else []
         if empty:
             lines.append(
@@ -51,8 +51,7 @@ class ConnectivesResult:
             )
         if self.is_new and self.dataset.is_model_labelled:
             lines.append(MODEL_LABELLED)
-        news = "Published release" if self.is_new else "Nothing has changed. The latest release is still"
-        return "\n".join([*lines, f"{news} {name}: {path}"])
+        return "\n".join([*lines, describe_outcome(self.dataset, self.is_new)])
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 from textwrap import indent
 
-from discorpus.pipelines.storage.publishing import describe_counts
+from discorpus.pipelines.storage.publishing import describe_counts, describe_outcome
 from discorpus.schemas.post import Omission
 from discorpus.schemas.release.corpus import Corpus
 
@@ -24,7 +24,7 @@ class BuildResult:
     def __str__(self) -> str:
         manifest = self.corpus.manifest
         if not self.is_new:
-            return f"Nothing has changed. The latest release is still {manifest.name}: {self.corpus.path}"
+            return describe_outcome(self.corpus, is_new=False)
         counts = manifest.counts
         lines = [
             *self.understood.splitlines(),
@@ -38,7 +38,7 @@ class BuildResult:
         ]
         if counts.kept < counts.read:
             lines.append(f"Malformed lines and examples of dropped records are in {self.rejects}")
-        return "\n".join([*lines, f"Published release {manifest.name}: {self.corpus.path}"])
+        return "\n".join([*lines, describe_outcome(self.corpus, is_new=True)])
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from discorpus.annotators.cleaning import CLEANING_VERSION
+from discorpus.pipelines.storage.publishing import describe_outcome
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.corpus import Corpus
 from discorpus.schemas.release.manifest import Manifest
@@ -33,7 +34,7 @@ class Rehydrated:
     def __str__(self) -> str:
         manifest = self.corpus.manifest
         if not self.is_new:
-            return f"Nothing has changed. The latest release is still {manifest.name}: {self.corpus.path}"
+            return describe_outcome(self.corpus, is_new=False)
         counts = manifest.counts
         lines = [
             f"Rehydrated {counts.kept:,} of {counts.read:,} posts. Left out: {counts.read - counts.kept:,}"
@@ -45,7 +46,7 @@ class Rehydrated:
         if self.blanks:
             columns = ", ".join(f"{name!r} in {count:,}" for name, count in self.blanks.items())
             lines.append(f"Left null, as deleted, changed or not in your sources: {columns} of the posts.")
-        return "\n".join([*lines, f"Published release {manifest.name}: {self.corpus.path}"])
+        return "\n".join([*lines, describe_outcome(self.corpus, is_new=True)])
 
 
 def nothing_came_back(standoff: Manifest, dropped: Mapping[str, int]) -> DiscorpusError:

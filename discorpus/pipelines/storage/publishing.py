@@ -84,3 +84,9 @@ def describe_counts(manifest: Manifest) -> str:
     return "\n".join(
         f"{name:{width}} {count:>11,} {count / max(counts.read, 1):7.1%}" for name, count in rows
     )
+
+
+def describe_outcome(release: Release, is_new: bool) -> str:
+    """The last line of a command that makes a release if an input has changed."""
+    news = "Published release" if is_new else "Nothing has changed. The latest release is still"
+    return f"{news} {release.name}: {release.path}"
