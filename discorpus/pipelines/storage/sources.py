@@ -39,6 +39,10 @@ def identify(workspace: Workspace, sources: Sequence[tuple[str, Sequence[Path]]]
                 remembered[stamps[file]] = checksums[file]
                 if file.stat().st_size >= _WORTH_KEEPING_BYTES:
                     write_text(store, json.dumps(known := dict(remembered)))
+    endings = {}
+    for file in (file for file in files if file.suffix.lower() in (".csv", ".tsv")):
+        key = f"ending {checksums[file]}"  # Remembered, since for a URL it takes a request.
+        endings[file] = remembered[key] = known[key] if key in known else _ends_with_line_break(file)
     if remembered != known:
         write_text(store, json.dumps(remembered))
     return [
@@ -46,7 +50,7 @@ def identify(workspace: Workspace, sources: Sequence[tuple[str, Sequence[Path]]]
             name,
             _combined([checksums[file] for file in files]),
             sum(file.stat().st_size for file in files),
-            ends_with_line_break=_ends_with_line_break(files[0]) if len(files) == 1 else None,
+            ends_with_line_break=endings.get(files[0]) if len(files) == 1 else None,
         )
         for name, files in sources
     ]
@@ -80,9 +84,7 @@ def refuse_to_shrink(previous: Release | None, sources: Sequence[SourceEntry]) -
         )
 
 
-def _ends_with_line_break(file: Path) -> bool | None:
-    if not isinstance(file, Path) or file.suffix.lower() not in (".csv", ".tsv"):
-        return None
+def _ends_with_line_break(file: Path) -> bool:
     with file.open("rb") as stream:
         stream.seek(max(file.stat().st_size - 1, 0))
         return stream.read(1) in (b"\n", b"\r")

@@ -318,15 +318,18 @@ def test_tables_that_were_joined_into_one_file_are_all_kept(quick_build, tmp_pat
     assert texts["t3_1~t2"] == edited["text"]
 
 
-def test_a_table_that_is_cut_inside_its_last_cell_stops_the_build(quick_build, tmp_path):
-    records = [each | {"text": each["text"].replace(",", "")} for each in numbered("a", 3)]
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_a_table_that_is_cut_inside_its_last_cell_stops_the_build(quick_build, tmp_path, has_ids):
+    records = [
+        (each if has_ids else {}) | {"text": each["text"].replace(",", "")} for each in numbered("a", 3)
+    ]
     file = table(tmp_path / "dumps/a.csv", records)
     quick_build()
     whole = file.read_bytes()
-    file.write_bytes(whole[:-60])
+    file.write_bytes(whole[:-12])
     with pytest.raises(DiscorpusError, match=r"Shortened since then: a\.csv"):
         quick_build()
-    file.write_bytes(whole[:-60] + b"\r\n")
+    file.write_bytes(whole[:-12] + b"\r\n")
     assert quick_build().corpus.name == "0002"
 
 

@@ -235,6 +235,16 @@ def test_damaged_files_are_refused_as_on_disk(web):
             read(f"{web.url}/{name}")
 
 
+def test_a_table_that_is_cut_inside_its_last_cell_stops_the_build(web, quick_build):
+    texts = (each["body"].replace(",", "") for each in map(partial(comment, thread=1), range(3)))
+    whole = "".join(f"{line}\r\n" for line in ("text", *texts)).encode()
+    web.files["a.csv"] = whole
+    quick_build(sources=f"{web.url}/a.csv")
+    web.files["a.csv"] = whole[:-20]
+    with pytest.raises(DiscorpusError, match=r"Shortened since then: a\.csv"):
+        quick_build(sources=f"{web.url}/a.csv")
+
+
 def test_queries_that_choose_the_file_are_told_apart(web):
     web.files["get.jsonl"] = lines(threads(1))
     specs = [f"{web.url}/get.jsonl?{query}" for query in ("month=1&token=a", "month=1&token=b", "month=2")]

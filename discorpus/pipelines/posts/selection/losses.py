@@ -56,7 +56,7 @@ def refuse_lost_rows(
         if wanted:  # Other subreddits are skipped while reading, and counted as filtered.
             rows = rows.filter(pl.col("subreddit").str.to_lowercase().is_in(wanted))
         if len(rows):
-            successors = successors or _Successors(parts, previous)
+            successors = successors or _Successors(parts, previous, bool(_shortened(previous, sources)))
             ids = [name for name, _, text in rows.iter_rows() if not successors.hold(name, text)]
             lost, example = lost + len(ids), example or next(iter(ids), "")
     if lost:
@@ -103,7 +103,8 @@ def refuse_ruled_out_rows(
 class _Successors:
     """The unpublished records whose ids an edit can change, among which a lost row may live on."""
 
-    def __init__(self, parts: list[Path], previous: Release) -> None:
+    def __init__(self, parts: list[Path], previous: Release, is_shortened: bool) -> None:
+        self._is_shortened = is_shortened
         columns = ["_id_key", "_given_key", "_is_movable", "_signature"]
         tables = (read_parquet(part, columns) for part in parts)
         movable = pa.concat_tables(table.filter(table["_is_movable"]) for table in tables)
@@ -120,7 +121,8 @@ class _Successors:
         if not is_made_up(name):
             return keys.key(name) in self._given
         self._comparisons += len(self._signatures)
-        if self._comparisons > _MOST_COMPARISONS:
+        # In a shortened source, what looks like an edit is a text that was cut off.
+        if self._is_shortened or self._comparisons > _MOST_COMPARISONS:
             return False
         return bool(
             (keys.similarity(self._signatures, keys.signatures([text])) >= keys.EDITED_SIMILARITY).any()
