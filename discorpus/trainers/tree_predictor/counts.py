@@ -1,6 +1,5 @@
 """The baseline predictor: smoothed counts of each child's label, given its parent's. It needs no torch."""
 
-import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -79,9 +78,8 @@ class CountTable(Predictor):
 
 
 def _contexts(opening: Opening) -> tuple[str, ...]:
-    """From wide to narrow. The room for each opening tells a clause's place from a paragraph's."""
-    room = round(math.log2(opening.left / opening.waiting)) if opening.left else "none"
-    place = f"{opening.path[-1:]} {room}"
+    """From wide to narrow."""
+    place = f"{opening.path[-1:]} {opening.room if opening.left else 'none'}"
     return "", place, f"{place} {opening.parent}"
 
 

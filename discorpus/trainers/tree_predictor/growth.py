@@ -27,6 +27,11 @@ class Opening(NamedTuple):
     left: int
     """How many parent nodes are still to come."""
 
+    @property
+    def room(self) -> int | None:
+        """The rounded log of the nodes for each opening, which tells a clause's place from a paragraph's."""
+        return round(math.log2(self.left / self.waiting)) if self.left else None
+
 
 def choices(tree: Sequence[Node]) -> list[tuple[Opening, int]]:
     """The choices that grow `tree`."""
@@ -40,10 +45,7 @@ def choices(tree: Sequence[Node]) -> list[tuple[Opening, int]]:
 
 
 def loss_given_size(opening: Opening, made: int, chances: np.ndarray) -> float:
-    """The cross-entropy of a choice, among those that `Growth.draw` allows for a tree of known size.
-
-    The count table is always told the size and the neural predictor never, so only this loss compares them.
-    """
+    """The cross-entropy of a choice, among those that `Growth.draw` allows for a tree of known size."""
     if not opening.left:
         return 0.0
     allowed = chances[:LEAF] if opening.waiting == 1 else chances
@@ -57,6 +59,7 @@ class Growth:
         self._required = [relation_class(name) for name in relations]
         if edus is not None:
             check_size(edus, most)
+        self.has_size = edus is not None
         self._most = (edus or most) - 1
         self._least = self._most if edus else max(len(relations), 1)
         if len(relations) > self._most:

@@ -18,6 +18,8 @@ from discorpus.trainers.tree_predictor.growth import LEAF, START, Opening
 
 LAYERS = 2
 PROMPT_TOKENS = 64
+SIZE_FACTS, SIZE_VALUES = 3, 20
+"""Row 0 of the table of sizes is for a tree whose size is left open."""
 
 
 class PredictorNetwork(nn.Module):
@@ -27,6 +29,9 @@ class PredictorNetwork(nn.Module):
         self.encoder = pretrained.get_encoder() if pretrained.config.is_encoder_decoder else pretrained
         width = pretrained.config.hidden_size
         self.nodes = NodeEmbeddings(most_edus - 1, width)
+        self.sizes = nn.Embedding.from_pretrained(
+            torch.zeros(1 + SIZE_FACTS * SIZE_VALUES, width), freeze=False
+        )
         config = BartConfig(
             d_model=width,
             decoder_layers=LAYERS,
@@ -41,17 +46,17 @@ class PredictorNetwork(nn.Module):
         self.nuclearity = nn.Linear(width, len(NUCLEARITIES))
 
     def forward(
-        self, ids: Tensor, mask: Tensor, parents: Tensor, steps: Tensor, chosen: Tensor
+        self, ids: Tensor, mask: Tensor, parents: Tensor, steps: Tensor, sizes: Tensor, chosen: Tensor
     ) -> dict[str, Tensor]:
         """The sum of the two heads' cross-entropies, for each choice."""
-        chances = self.log_chances(self.read(ids, mask), mask, parents, steps)
+        chances = self.log_chances(self.read(ids, mask), mask, parents, steps, sizes)
         return {"loss": functional.nll_loss(chances.flatten(0, 1), chosen.flatten(), ignore_index=NO_TARGET)}
 
     def read(self, ids: Tensor, mask: Tensor) -> Tensor:
         return self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
 
     def log_chances(
-        self, prompts: Tensor, mask: Tensor, parents: Tensor, steps: Tensor, cache: Any = None
+        self, prompts: Tensor, mask: Tensor, parents: Tensor, steps: Tensor, sizes: Tensor, cache: Any = None
     ) -> Tensor:
         """Of every choice at every opening."""
         # Row 0 of each table, Null, stands for the root's missing parent.
@@ -62,7 +67,7 @@ class PredictorNetwork(nn.Module):
             self.nodes.relations(relation) + self.nodes.nuclearity(nuclearity) + self.nodes.positions(steps)
         )
         states = self.decoder(
-            inputs_embeds=embedded,
+            inputs_embeds=embedded + self.sizes(sizes).sum(dim=-2),
             encoder_hidden_states=prompts,
             encoder_attention_mask=mask,
             use_cache=cache is not None,
@@ -88,10 +93,22 @@ def prompt_inputs(tokenizer: Any, prompts: Sequence[str]) -> dict[str, Tensor]:
     return {"ids": encoded["input_ids"], "mask": encoded["attention_mask"]}
 
 
-def opening_inputs(rows: Sequence[Sequence[Opening]], most_edus: int) -> dict[str, Tensor]:
+def opening_inputs(
+    rows: Sequence[Sequence[Opening]], have_size: Sequence[bool], most_edus: int
+) -> dict[str, Tensor]:
     parents = np.full((len(rows), max(map(len, rows))), LEAF)
     steps = np.zeros((*parents.shape, most_edus - 1), np.int8)
-    for number, row in enumerate(rows):
+    sizes = np.zeros((*parents.shape, SIZE_FACTS), np.int64)
+    for number, (row, has_size) in enumerate(zip(rows, have_size, strict=True)):
+        if has_size:
+            facts = np.array([(each.left, each.waiting, (each.room or 0) + SIZE_VALUES // 2) for each in row])
+            sizes[number, : len(row)] = (
+                1 + facts.clip(0, SIZE_VALUES - 1) + SIZE_VALUES * np.arange(SIZE_FACTS)
+            )
         parents[number, : len(row)] = [opening.parent for opening in row]
         steps[number, : len(row)] = path_steps([opening.path for opening in row], most_edus - 1)
-    return {"parents": torch.from_numpy(parents), "steps": torch.from_numpy(steps)}
+    return {
+        "parents": torch.from_numpy(parents),
+        "steps": torch.from_numpy(steps),
+        "sizes": torch.from_numpy(sizes),
+    }

@@ -10,6 +10,7 @@ from safetensors.torch import load_model, save_model
 from transformers import AutoConfig, AutoModel, AutoTokenizer, DynamicCache, EncoderDecoderCache
 
 from discorpus.annotators.hardware import choose_device
+from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.formats.characters import encodable
 from discorpus.schemas.tree import Node
 from discorpus.trainers.harness.runs import Run
@@ -31,7 +32,10 @@ class NeuralPredictor(Predictor):
     def load(cls, run: Run, device: str) -> Self:
         pretrained = AutoModel.from_config(AutoConfig.from_pretrained(run.folder), dtype=torch.float32)
         network = PredictorNetwork(pretrained, run.settings["max_edus"])
-        load_model(network, run.folder / WEIGHTS_FILE)
+        # One of version 0.1 was never told sizes, and keeps a table of zeros for them.
+        missing, _ = load_model(network, run.folder / WEIGHTS_FILE, strict=False)
+        if missing := set(missing) - {"sizes.weight"}:
+            raise DiscorpusError(f"The predictor in {run.folder} lacks weights, such as {min(missing)}.")
         return cls(network.to(device).eval(), AutoTokenizer.from_pretrained(run.folder))
 
     def save(self, folder: Path) -> None:
@@ -55,10 +59,11 @@ class NeuralPredictor(Predictor):
         read = network.read(ids, mask)
         cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
         while any(growth.opening for growth in growths):
-            openings = opening_inputs([[growth.opening or IDLE] for growth in growths], network.most_edus)
-            parents, steps = (tensor.to(device) for tensor in openings.values())
+            rows = [[growth.opening or IDLE] for growth in growths]
+            openings = opening_inputs(rows, [growth.has_size for growth in growths], network.most_edus)
+            on_device = (tensor.to(device) for tensor in openings.values())
             chances = (
-                network.log_chances(read, mask, parents, steps, cache)[:, 0].cpu().double().exp().numpy()
+                network.log_chances(read, mask, *on_device, cache=cache)[:, 0].cpu().double().exp().numpy()
             )
             for growth, row in zip(growths, chances, strict=True):
                 if growth.opening:

@@ -85,7 +85,7 @@ def _train(
         weight_decay=0.01,
         seed=settings.seed,
         validate_every=max(epoch, steps // 20),
-        patience=1,
+        patience=2,
     )
     new = [each for name, each in network.named_parameters() if not name.startswith("encoder.")]
     groups: list[dict[str, Any]] = [
@@ -106,15 +106,17 @@ def _losses_given_size(network: PredictorNetwork, collate: Any, trees: list[Titl
     device = network.eval().relation.weight.device
     for start in range(0, len(trees), BATCH_SIZE):
         batch = trees[start : start + BATCH_SIZE]
-        ids, mask, parents, steps, _ = (tensor.to(device) for tensor in collate(batch).values())
-        chances = network.log_chances(network.read(ids, mask), mask, parents, steps).cpu().double().exp()
+        ids, mask, *openings, _ = (tensor[: len(batch)].to(device) for tensor in collate(batch).values())
+        chances = network.log_chances(network.read(ids, mask), mask, *openings).cpu().double().exp()
         for (_, tree), rows in zip(batch, chances.numpy(), strict=True):
             for (opening, made), row in zip(choices(tree), rows, strict=False):
                 yield loss_given_size(opening, made, row)
 
 
 def _collate(tokenizer: Any, most_edus: int, trees: list[TitledTree]) -> dict[str, Tensor]:
+    """Each tree with its size told, and then each without."""
+    have_size, trees = [True] * len(trees) + [False] * len(trees), trees * 2
     openings, made = zip(*(zip(*choices(tree), strict=True) for _, tree in trees), strict=True)
     chosen = pad_sequence([torch.tensor(row) for row in made], batch_first=True, padding_value=NO_TARGET)
     prompts = prompt_inputs(tokenizer, [title for title, _ in trees])
-    return prompts | opening_inputs(openings, most_edus) | {"chosen": chosen}
+    return prompts | opening_inputs(openings, have_size, most_edus) | {"chosen": chosen}
