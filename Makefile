@@ -1,7 +1,8 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 OUT ?= out/corpus
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# torch is several gigabytes on Linux, which takes pip minutes and uv seconds.
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 
 .PHONY: run test lint browser
 
@@ -28,16 +29,17 @@ browser:
 		apt-get -qq update && apt-get -qq install --yes --no-install-recommends chromium fonts-liberation >/dev/null; \
 	fi
 
-$(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "discorpus needs Python 3.11 or later: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
+$(BIN)/uv: .python-version
+	@command -v $(PYTHON) >/dev/null || { echo "discorpus needs $(PYTHON). Install it, or run make PYTHON=path/to/it"; exit 1; }
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 
-.venv/.base: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.base: pyproject.toml constraints.txt $(BIN)/uv
 	$(INSTALL) --editable .
 	@touch $@
 
-# The second install matters only on Python 3.14: see the convokit extra.
-.venv/.all: pyproject.toml constraints.txt | $(BIN)/python
+# For the second install, see the convokit extra.
+.venv/.all: pyproject.toml constraints.txt $(BIN)/uv
 	$(INSTALL) --editable ".[all,dev]"
 	$(INSTALL) --no-deps convokit
 	@touch $@ .venv/.base

@@ -189,18 +189,18 @@ class Annotator:
         return self._tagger_model.fingerprint == self._parser_model.fingerprint
 
     @cached_property
-    def loaded_parser(self) -> "Parser | DipoParser":
+    def loaded_parser(self) -> Parser | DipoParser:
         """Its `parse(texts)` gives trees without keyphrases."""
         if self._one_pass:
             return self._tagging_parser
         return load_any_parser(self._parser_model, self.device, self.threads)
 
     @cached_property
-    def _tagger(self) -> "Parser | SpacyTagger":
+    def _tagger(self) -> Parser | SpacyTagger:
         return self._tagger_model if isinstance(self._tagger_model, SpacyTagger) else self._tagging_parser
 
     @cached_property
-    def _tagging_parser(self) -> "Parser":
+    def _tagging_parser(self) -> Parser:
         return load_parser(cast(Model, self._tagger_model), self.device, self.threads)
 
 

@@ -16,7 +16,7 @@ def loading(what: str, remedy: str, failure: type[Exception] = DiscorpusError) -
     """Wrap calls of `from_pretrained` and its like."""
     try:
         yield
-    except (DiscorpusError, MemoryError):
+    except DiscorpusError, MemoryError:
         raise
     except Exception as error:  # The hub, safetensors and tokenizers share no class of errors.
         raise failure(f"Cannot load {what} ({_cause(error)}). {remedy}") from error
@@ -32,7 +32,7 @@ def download(name: str, fetch: Callable[[str], str], unknown: str) -> Path:
         raise DiscorpusError(f"{unknown} The hub said: {_cause(error)}.") from error
 
 
-def load_tokenizer(name: str, file: Path | None, remedy: str) -> "Tokenizer":
+def load_tokenizer(name: str, file: Path | None, remedy: str) -> Tokenizer:
     """From `file` if there is one, and otherwise from the hub. It neither pads nor truncates."""
     from tokenizers import Tokenizer
 

@@ -58,12 +58,12 @@ class Annotation(Discourse):
         """Notebooks prefer this, and a wide tree then scrolls instead of shrinking."""
         return f'<div style="overflow-x: auto"><div style="width: max-content">{write_svg(self)}</div></div>'
 
-    def to_networkx(self) -> "nx.DiGraph":
+    def to_networkx(self) -> nx.DiGraph:
         """The tree as a graph whose nodes are `(first, last)` EDUs."""
         return to_networkx(self)
 
     @staticmethod
-    def from_dict(values: dict[str, Any]) -> "Annotation":
+    def from_dict(values: dict[str, Any]) -> Annotation:
         """From `to_dict`'s values, such as a row of a release or a line of its JSON."""
         discourse = Discourse.from_dict(values)
         keyphrases = [Keyphrase(**keyphrase) for keyphrase in values["keyphrases"]]

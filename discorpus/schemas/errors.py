@@ -1,6 +1,5 @@
 """Failures that the person running the job can put right."""
 
-import sys
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,8 +14,7 @@ def require_extra(extra: str, *modules: str) -> None:
     """Stop with one line that names `extra` unless all of `modules` are installed."""
     for module in modules:
         if find_spec(module) is None:
-            is_apart = module == "convokit" and sys.version_info >= (3, 14)  # See pyproject.toml.
-            then = ", then pip install --no-deps convokit" if is_apart else ""
+            then = ", then pip install --no-deps convokit" * (module == "convokit")  # See pyproject.toml.
             raise DiscorpusError(
                 f"This needs the '{extra}' extra ({module} is not installed): "
                 f'run pip install ".[{extra}]" in the discorpus checkout{then}.'

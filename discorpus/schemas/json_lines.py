@@ -62,7 +62,7 @@ def decode(line: bytes, exactly: bool = False) -> Any:
     """One value, or a ValueError that does not quote the line. Half an emoji is U+FFFD unless `exactly`."""
     try:
         return msgspec.json.decode(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         if bytes(16) in line:  # They would pass inside a string.
             raise ValueError("padded with zero bytes") from None
     try:

@@ -52,7 +52,7 @@ class Post(Annotation):
     """The further columns that the recipe asked for."""
 
     @classmethod
-    def from_row(cls, row: dict[str, Any], recipe_columns: Collection[str] = ()) -> "Post":
+    def from_row(cls, row: dict[str, Any], recipe_columns: Collection[str] = ()) -> Post:
         own = {name: row[name] for name in _COLUMNS if name in row and name not in recipe_columns}
         extra = {name: value for name, value in row.items() if name not in own}
         annotation = Annotation.from_dict(own)

@@ -84,7 +84,7 @@ class Discourse:
     """In text order."""
 
     @staticmethod
-    def from_dict(values: dict[str, Any]) -> "Discourse":
+    def from_dict(values: dict[str, Any]) -> Discourse:
         """From plain values, named as the columns of a release are."""
         edus, tree = [Edu(**edu) for edu in values["edus"]], [Node(**node) for node in values["tree"]]
         connectives = [Connective(**each) for each in values.get("connectives") or ()]

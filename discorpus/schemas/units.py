@@ -3,11 +3,9 @@
 Each is still the plain tuple, and equal to it.
 """
 
-from typing import Any, TypeVar
+from typing import Any
 
 from discorpus.schemas.tree import Connective, Discourse, Edu, Node
-
-Text = TypeVar("Text", bound=Discourse)
 
 
 class _InText:
@@ -26,7 +24,7 @@ class _InText:
         unit.__dict__ = self.__dict__
         return unit
 
-    def _over(self, first: int, last: int) -> "TextEdu | TextNode":
+    def _over(self, first: int, last: int) -> TextEdu | TextNode:
         if first == last:
             return self._beside(TextEdu, self._plain.edus[first])
         if not self._nodes:
@@ -60,24 +58,24 @@ class TextNode(_InText, Node):
         return self._plain.edus[self.last].end
 
     @property
-    def left(self) -> "TextEdu | TextNode":
+    def left(self) -> TextEdu | TextNode:
         return self._over(self.first, self.split)
 
     @property
-    def right(self) -> "TextEdu | TextNode":
+    def right(self) -> TextEdu | TextNode:
         return self._over(self.split + 1, self.last)
 
     @property
-    def children(self) -> "tuple[TextEdu | TextNode, ...]":
+    def children(self) -> tuple[TextEdu | TextNode, ...]:
         return self.left, self.right
 
     @property
-    def nucleus(self) -> "TextEdu | TextNode":
+    def nucleus(self) -> TextEdu | TextNode:
         """The left one, if both children are nuclei."""
         return self.right if self.nuclearity == "SN" else self.left
 
     @property
-    def satellite(self) -> "TextEdu | TextNode | None":
+    def satellite(self) -> TextEdu | TextNode | None:
         """None if both children are nuclei."""
         if self.nuclearity == "NN":
             return None
@@ -89,7 +87,7 @@ class TextNode(_InText, Node):
         return signal and self._beside(TextConnective, signal)
 
 
-def with_texts(discourse: Text) -> Text:
+def with_texts[Text: Discourse](discourse: Text) -> Text:
     """Put the classes above in place of the plain tuples of `discourse`, and return it."""
     # They point to a plain copy. Pointing back would make a cycle, which a stream of posts is slow to free.
     origin = _InText()

@@ -102,9 +102,7 @@ def find_parser(name: str) -> Model | DipoModel:
     return DipoModel(name) if name.startswith(PREFIX) else find_model(name)
 
 
-def load_any_parser(
-    model: Model | DipoModel, device: str, threads: int | None = None
-) -> "Parser | DipoParser":
+def load_any_parser(model: Model | DipoModel, device: str, threads: int | None = None) -> Parser | DipoParser:
     return (
         model.load(device, threads) if isinstance(model, DipoModel) else load_parser(model, device, threads)
     )

@@ -19,10 +19,10 @@ Link = tuple[int, int, int, str, str]
 
 
 class DipoParser:
-    def __init__(self, name: str, network: Any, classes: Mapping[str, str], segmenter: "Parser | None"):
+    def __init__(self, name: str, network: Any, classes: Mapping[str, str], segmenter: Parser | None):
         self.name, self.network, self.classes, self.segmenter = name, network, classes, segmenter
 
-    def parse(self, texts: Sequence[str], edus: "GivenEdus" = None) -> list[Discourse]:
+    def parse(self, texts: Sequence[str], edus: GivenEdus = None) -> list[Discourse]:
         """One text at a time, so that none depends on another. dipo gives no confidence, so it is 1."""
         if self.segmenter is None and any(edus or ()):
             raise DiscorpusError(

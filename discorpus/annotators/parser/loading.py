@@ -57,7 +57,7 @@ class Model:
     def is_quantised(self) -> bool:
         return (self.folder / GRAPH_FILES["pieces"]).exists()
 
-    def lemmas(self) -> "Lemmas | None":
+    def lemmas(self) -> Lemmas | None:
         return json.loads((self.folder / LEMMAS_FILE).read_bytes()) if self.has_tagger else None
 
     @cached_property
@@ -98,7 +98,7 @@ def _fetch(name: str) -> str:
     return snapshot_download(name, allow_patterns=[*MODEL_FILES, SCORES_FILE])
 
 
-def load_parser(model: Model, device: str = "cpu", threads: int | None = None) -> "Parser":
+def load_parser(model: Model, device: str = "cpu", threads: int | None = None) -> Parser:
     """On a CPU, a parser that has int8 graphs runs on ONNX Runtime. Everything else runs on torch.
 
     Without `threads`, the first takes one, and torch keeps the number that it has for the whole process.
@@ -114,7 +114,7 @@ def load_parser(model: Model, device: str = "cpu", threads: int | None = None) -
         raise DiscorpusError(f"Cannot load the parser in {model.folder}: {error}") from error
 
 
-def _load_heads(model: Model) -> "tuple[Graph | None, ConnectiveFinder | None]":
+def _load_heads(model: Model) -> tuple[Graph | None, ConnectiveFinder | None]:
     """They are small, and run on the CPU whatever the device."""
     from discorpus.annotators.parser.backends.onnx_backend import load_graph
     from discorpus.annotators.parser.connectives import ConnectiveFinder, Inventory
@@ -126,7 +126,7 @@ def _load_heads(model: Model) -> "tuple[Graph | None, ConnectiveFinder | None]":
     return load_graph(labels) if model.has_labels else None, finder
 
 
-def _load_backend(model: Model, device: str, threads: int | None) -> "Backend":
+def _load_backend(model: Model, device: str, threads: int | None) -> Backend:
     from tokenizers import Tokenizer
 
     from discorpus.annotators.parser.encoding import TextEncoder

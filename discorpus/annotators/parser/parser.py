@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from discorpus.schemas.formats.characters import LETTER_OR_DIGIT
 from discorpus.schemas.relations import FINE_LABELS, agrees
 from discorpus.schemas.tree import LABELS, Discourse, Edu, Node
 
-Result = TypeVar("Result")
 GivenEdus = Sequence[Sequence[Edu] | None] | None
 """For each text, the EDUs to build its tree on, or None to have them found."""
 
@@ -74,7 +73,7 @@ class Parser:
     def segment(self, texts: Sequence[str]) -> list[list[Edu]]:
         return self.analyse(texts, lambda analysis: analysis.edus, lambda _: [], trees=False)
 
-    def analyse(
+    def analyse[Result](
         self,
         texts: Sequence[str],
         result: Callable[[Analysis], Result],

@@ -59,7 +59,7 @@ def draw(stats: Stats, path: Path) -> None:
         figure.savefig(partial, format=format, dpi=300, metadata=_UNDATED[format])
 
 
-def _side_by_side(figure: "Figure", stats: Stats, rows: pl.DataFrame) -> tuple[int, int]:
+def _side_by_side(figure: Figure, stats: Stats, rows: pl.DataFrame) -> tuple[int, int]:
     """A line for each value and a mark for each group; the other way round if the groups are many."""
     groups = rows.unique(stats.by, maintain_order=True)
     is_turned = stats.differences is None and len(stats.values) <= min(_SERIES, len(groups) - 1)
@@ -106,7 +106,7 @@ def _side_by_side(figure: "Figure", stats: Stats, rows: pl.DataFrame) -> tuple[i
     return len(values), len(groups)
 
 
-def _over_time(figure: "Figure", stats: Stats, rows: pl.DataFrame) -> tuple[int, int]:
+def _over_time(figure: Figure, stats: Stats, rows: pl.DataFrame) -> tuple[int, int]:
     """A panel for each value. A period without posts is a gap in the line."""
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 

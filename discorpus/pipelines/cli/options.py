@@ -68,7 +68,7 @@ def _flag(declared: Declared) -> Parameter:
     return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option])
 
 
-def print_folder(run: "Run") -> None:
+def print_folder(run: Run) -> None:
     """The last line of every `train` command."""
     from discorpus.trainers.harness.processes import is_main_process
 

@@ -21,7 +21,7 @@ def build_connectives(
     allow_shrink: bool = False,
     workers: int | None = None,
     **settings: Any,
-) -> "ConnectivesResult":
+) -> ConnectivesResult:
     """As `discorpus connectives`. `settings` are keys of a recipe's `[connectives]`, and override it."""
     recipe = load_recipe(_recipe(sources, out, config, settings), workers=workers)
     if not recipe.sources:
@@ -40,7 +40,7 @@ def connectives_experiment(
     *,
     allow_shrink: bool = False,
     **settings: Any,
-) -> "ExperimentResult":
+) -> ExperimentResult:
     """As `discorpus connectives-experiment`. Without sources, it uses the latest release in `out`."""
     recipe = _recipe(sources, out, config, settings)
     with prefect_server():

@@ -21,7 +21,7 @@ def run(
     model: str | None = None,
     max_steps: int | None = None,
     **settings: Any,
-) -> "RunResult | ExperimentResult":
+) -> RunResult | ExperimentResult:
     """Build, train and evaluate, as `discorpus run` does. `settings` are a recipe's keys, and override it.
 
     `max_steps` applies to every model that the recipe trains.

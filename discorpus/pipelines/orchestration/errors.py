@@ -11,12 +11,9 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from discorpus.schemas.errors import DiscorpusError
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _OMISSION = "[left out, since it may quote a post]"
 _QUOTED_WORDS = re.compile(r"""(?<!\w)b?(['"])(?:(?!\1).)*\s.*""", re.DOTALL)
@@ -65,7 +62,7 @@ def summary(error: BaseException) -> str:
     return without_quotations(message)
 
 
-def summarising(job: Callable[[], Result]) -> Result:
+def summarising[Result](job: Callable[[], Result]) -> Result:
     """Summarise a failure where it happens: an exception that leaves a worker loses its cause."""
     try:
         return job()
@@ -74,7 +71,7 @@ def summarising(job: Callable[[], Result]) -> Result:
         raise
 
 
-def withholding(job: Callable[[], Result], stand_in: type[Withheld] = Withheld) -> Result:
+def withholding[Result](job: Callable[[], Result], stand_in: type[Withheld] = Withheld) -> Result:
     """Run the body of a task."""
     try:
         return summarising(job)
@@ -84,7 +81,7 @@ def withholding(job: Callable[[], Result], stand_in: type[Withheld] = Withheld) 
     raise withheld  # Out here it has no context for a traceback to show.
 
 
-def discreet(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def discreet[**Arguments, Result](function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """For a flow's body. Where no caller of ours awaits the real error, it goes to standard error."""
 
     @functools.wraps(function)
@@ -95,7 +92,7 @@ def discreet(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
     return run
 
 
-def _run_flow(body: Callable[[], Result]) -> Result:
+def _run_flow[Result](body: Callable[[], Result]) -> Result:
     is_last, token = not _is_awaited.get(), _is_awaited.set(True)
     try:
         return withholding(body, _Unstored)

@@ -14,15 +14,12 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from queue import LifoQueue
-from typing import TypeVar
 
 import loky
 
 from discorpus.pipelines.orchestration.errors import summarising
 from discorpus.pipelines.orchestration.memory import COORDINATOR_BYTES, GIB, IDLE_WORKER_BYTES, usable_memory
 from discorpus.schemas.errors import DiscorpusError
-
-Result = TypeVar("Result")
 
 _WORKER_BYTES = 1.5 * GIB
 _WARMED_AT_MOST = 4
@@ -67,7 +64,7 @@ class WorkerPool:
         for number in range(min(self.size, _WARMED_AT_MOST)):
             self._worker(number).executor.submit(job)
 
-    def run(self, job: Callable[[], Result], memory: int = 0) -> Result:
+    def run[Result](self, job: Callable[[], Result], memory: int = 0) -> Result:
         """A job that needs `memory` more bytes waits until they are free, or until it can run alone."""
         with self._released:
             self._released.wait_for(
@@ -81,7 +78,7 @@ class WorkerPool:
                 self._reserved -= memory
                 self._released.notify_all()
 
-    def _run_on_idle_worker(self, job: Callable[[], Result]) -> Result:
+    def _run_on_idle_worker[Result](self, job: Callable[[], Result]) -> Result:
         number = self._idle.get()
         try:
             with self._lock:

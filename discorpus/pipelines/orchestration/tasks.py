@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from functools import partial
 from itertools import islice
 from queue import Empty, SimpleQueue
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import prefect
 from prefect import Flow, Task, task
@@ -18,10 +18,6 @@ from discorpus.pipelines.orchestration.pool import WorkerDied, current_pool, def
 from discorpus.pipelines.recipe import Recipe
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import require_extra
-
-Arguments = ParamSpec("Arguments")
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 _step_body: ContextVar[Callable[[], Any]] = ContextVar("step_body")
 
@@ -49,12 +45,12 @@ run_job = task(cache_policy=NO_CACHE, persist_result=False, retries=2, retry_con
 )
 
 
-def flow(name: str) -> Callable[[Callable[Arguments, Result]], Flow[Arguments, Result]]:
+def flow[**Arguments, Result](name: str) -> Callable[[Callable[Arguments, Result]], Flow[Arguments, Result]]:
     """Declare a flow. Prefect stores neither its result nor any post that its errors quote."""
     return lambda function: prefect.flow(name=name, persist_result=False)(discreet(function))
 
 
-def step(name: str, function: Callable[..., Result], *arguments: Any) -> Result:
+def step[Result](name: str, function: Callable[..., Result], *arguments: Any) -> Result:
     """Run a flow's step as a task.
 
     The task does not hold the arguments, since Prefect would walk through them, and send them to a cluster
@@ -72,7 +68,7 @@ class Workers:
     def __init__(self, runner: TaskRunner[Any], count: int) -> None:
         self.runner, self.count = runner, count
 
-    def map(
+    def map[Job, Result](
         self,
         name: str,
         function: Callable[[Job], Result],

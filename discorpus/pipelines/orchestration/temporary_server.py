@@ -55,7 +55,7 @@ def _restore(template: Path, database: sqlite3.Connection) -> bool:
         stored = sqlite3.connect(":memory:")
         stored.deserialize(template.read_bytes())
         stored.backup(database)
-    except (OSError, MemoryError, sqlite3.Error):  # An empty file gives MemoryError.
+    except OSError, MemoryError, sqlite3.Error:  # An empty file gives MemoryError.
         return False
     return True
 

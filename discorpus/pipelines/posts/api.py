@@ -26,7 +26,7 @@ def build(
     *,
     allow_shrink: bool = False,
     **settings: Any,
-) -> "BuildResult":
+) -> BuildResult:
     """Build or refresh the corpus in `out`, as `discorpus build` does.
 
     `settings` are a recipe's keys, and override those of `config`:
@@ -46,7 +46,7 @@ def plan(
     allow_shrink: bool = False,
     show: int = 0,
     **settings: Any,
-) -> "BuildPlan":
+) -> BuildPlan:
     """What `build` would do with the same arguments, and about how long it would take.
 
     `show` draws that many kept and that many dropped records into the plan's `shown`.

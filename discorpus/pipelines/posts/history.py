@@ -56,7 +56,7 @@ class History:
         """Oldest first. Beside the columns of `TEXTS`, each has a `_signature`."""
         return sorted(self.folder.glob("texts/*.parquet"))
 
-    def note_releases(self, workers: "Workers") -> None:
+    def note_releases(self, workers: Workers) -> None:
         """Take in each release that is not noted yet. After a kill, this finds what is left to do."""
         for name in self.workspace.names():
             if (done := self.folder / "texts" / f"{name}.noted").exists():
@@ -91,7 +91,7 @@ class History:
         if has_parent_text:  # From this release on, there may be such replies.
             folder.mkdir(parents=True, exist_ok=True)
 
-    def _jobs(self, release: Release) -> Iterator["NoteJob"]:
+    def _jobs(self, release: Release) -> Iterator[NoteJob]:
         manifest = release.manifest
         stored = (pl.DataFrame(read_parquet(file, TEXTS.names())) for file in self.text_files())
         known = np.sort(np.concatenate([np.empty(0, "u8"), *map(_entry_keys, stored)]))
@@ -123,7 +123,7 @@ class History:
                 self.workspace.private / FORMER_AUTHORS / f"{release.name}.json", json.dumps(sorted(authors))
             )
 
-    def _job(self, release: Release, shards: list[tuple[Path, np.ndarray, pl.DataFrame]]) -> "NoteJob":
+    def _job(self, release: Release, shards: list[tuple[Path, np.ndarray, pl.DataFrame]]) -> NoteJob:
         file = self.folder / "texts" / f"{release.name:0>8}-{uuid.uuid4().hex}.parquet"
         entries = pl.concat(entries for _, _, entries in shards).to_arrow()
         return NoteJob(file, [(path, rows) for path, rows, _ in shards], entries)
@@ -155,7 +155,7 @@ def note_texts(job: NoteJob) -> None:
 def _published(file: Path) -> pa.Table | None:
     try:
         return read_parquet(file, ["id", "author", "text"])
-    except (DiscorpusError, FileNotFoundError):  # A new build is the cure, so it must not stop.
+    except DiscorpusError, FileNotFoundError:  # A new build is the cure, so it must not stop.
         return None
 
 

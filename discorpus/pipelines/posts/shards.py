@@ -120,7 +120,7 @@ def stage_shards(
     previous: Release | None,
     staging: Path,
     grouper: Grouper,
-    workers: "Workers",
+    workers: Workers,
 ) -> list[Shard]:
     shards: list[Shard] = []
     jobs: list[WriteJob] = []

@@ -3,12 +3,9 @@
 import time
 from collections.abc import Callable, Sequence
 from http.client import responses
-from typing import TypeVar
 
 from discorpus.pipelines.remote.urls import WEB, Url, without_credentials
 from discorpus.schemas.errors import DiscorpusError
-
-Result = TypeVar("Result")
 
 # Seconds between attempts. A mistyped host should fail soon, but hours of reading are worth a minute's wait.
 BRIEF = [0.2, 1.0]
@@ -24,12 +21,12 @@ _SIGN_IN = {
 }
 
 
-def attempt(url: Url, request: Callable[[], Result], pauses: Sequence[float] = BRIEF) -> Result:
+def attempt[Result](url: Url, request: Callable[[], Result], pauses: Sequence[float] = BRIEF) -> Result:
     """Only a DiscorpusError comes out, and it has no cause: the libraries' errors quote whole URLs."""
     for pause in (*pauses, None):
         try:
             return request()
-        except (DiscorpusError, MemoryError):
+        except DiscorpusError, MemoryError:
             raise
         except Exception as raised:  # each library has error classes of its own
             error = (raised.__cause__ or raised) if type(raised) is RuntimeError else raised  # an upload's

@@ -63,30 +63,30 @@ class RemotePath:
     def __hash__(self) -> int:
         return hash(self.url.place)
 
-    def __lt__(self, other: "RemotePath") -> bool:
+    def __lt__(self, other: RemotePath) -> bool:
         return self.parts < other.parts
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RemotePath, (self.url, _Survey(self.url, {self.url: self._entry()}))
 
-    def __truediv__(self, name: str) -> "RemotePath":
+    def __truediv__(self, name: str) -> RemotePath:
         return RemotePath(self.url / name, self._survey)
 
     @property
-    def parent(self) -> "RemotePath":
+    def parent(self) -> RemotePath:
         return RemotePath(self.url.parent, self._survey)
 
     @property
-    def parents(self) -> list["RemotePath"]:
+    def parents(self) -> list[RemotePath]:
         return [] if self.url.parent == self.url else [self.parent, *self.parent.parents]
 
-    def with_name(self, name: str) -> "RemotePath":
+    def with_name(self, name: str) -> RemotePath:
         return self.parent / name
 
-    def with_suffix(self, suffix: str) -> "RemotePath":
+    def with_suffix(self, suffix: str) -> RemotePath:
         return self.with_name(self.stem + suffix)
 
-    def resolve(self) -> "RemotePath":
+    def resolve(self) -> RemotePath:
         return self
 
     def exists(self) -> bool:
@@ -99,14 +99,14 @@ class RemotePath:
     def is_file(self) -> bool:
         return self.exists() and not self.is_dir()
 
-    def iterdir(self) -> list["RemotePath"]:
+    def iterdir(self) -> list[RemotePath]:
         if len(self.parts) > _DEEPEST:
             raise DiscorpusError(f"{self}: the folders go on for ever. Name the files, or give a glob.")
         if self.url not in self._survey.listings:
             self._survey.listings[self.url] = attempt(self.url, lambda: self._survey.store.list(self.url))
         return [self / name for name in sorted(self._survey.listings[self.url])]
 
-    def glob(self, pattern: str) -> Iterator["RemotePath"]:
+    def glob(self, pattern: str) -> Iterator[RemotePath]:
         """As in a shell, a wildcard does not match a leading dot."""
         first, _, rest = pattern.partition("/")
         if not first:
@@ -124,7 +124,7 @@ class RemotePath:
                 elif fnmatchcase(child.name, first) and (not rest or child.is_dir()):
                     yield from child.glob(rest)
 
-    def expand(self) -> tuple["RemotePath", list["RemotePath"]]:
+    def expand(self) -> tuple[RemotePath, list[RemotePath]]:
         """The folder above any wildcard, and what matches. A file with brackets in its name is itself."""
         host, *names = self.url.path.split("/")
         plain = next((at for at, name in enumerate(names) if _WILDCARD.search(name)), None)
@@ -146,7 +146,7 @@ class RemotePath:
         entry = self.stat()
         return entry.sha256 or "etag:" + hashlib.sha256(repr((self.url.place, *entry)).encode()).hexdigest()
 
-    def afresh(self) -> "RemotePath":
+    def afresh(self) -> RemotePath:
         """The same place, as it is now."""
         survey = _Survey(self.url)
         survey.store = self._survey.store

@@ -24,7 +24,7 @@ class Entry(NamedTuple):
 
 
 FOLDER = Entry(0, "folder")
-Chunks = Generator[bytes, None, None]
+Chunks = Generator[bytes]
 
 
 class Store(ABC):

@@ -70,7 +70,7 @@ class Service:
                 start_new_session=True,
             )
 
-    def __enter__(self) -> "Service":
+    def __enter__(self) -> Service:
         return self
 
     def __exit__(self, *error: object) -> None:

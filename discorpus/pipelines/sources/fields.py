@@ -67,7 +67,7 @@ class Layout:
     passthrough: dict[str, str | None]
     """The recipe's name -> column."""
     of_comments: bool = False
-    post: "Layout | None" = None
+    post: Layout | None = None
     """In a table of comments, how to read the post whose columns stand beside a comment's."""
 
     @property

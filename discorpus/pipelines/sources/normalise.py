@@ -48,7 +48,7 @@ class _Plan:
     steps: list[tuple[str, str, Callable[[Any], Any]]]  # field, column, conversion
     former: Former
     count: Callable[[Record, bool, str | None], None]
-    post: "_Plan | None"
+    post: _Plan | None
     shortcut: Callable[[Row], Record | None]
     id_column: str | None
     passthrough: list[tuple[str, str | None]]
@@ -71,7 +71,7 @@ class Normaliser:
 
     @classmethod
     def read(
-        cls, file: object, options: ReadOptions, outcomes: "Callable[[Normaliser], Iterable[Outcome]]"
+        cls, file: object, options: ReadOptions, outcomes: Callable[[Normaliser], Iterable[Outcome]]
     ) -> Iterator[Item]:
         """All that a reader yields, given how it passes each of the file's rows to a normaliser."""
 

@@ -62,7 +62,7 @@ class Skipped(msgspec.Struct):
     """A number of records from subreddits that were not asked for, or that the sieve has outlined."""
 
     count: int
-    outlines: "pl.DataFrame | None" = None
+    outlines: pl.DataFrame | None = None
 
 
 class Glancing(Protocol):
@@ -74,7 +74,7 @@ class Glancing(Protocol):
     @property
     def identity(self) -> list[object]: ...
 
-    def glance(self, rows: "pl.DataFrame") -> "tuple[np.ndarray, pl.DataFrame]": ...
+    def glance(self, rows: pl.DataFrame) -> tuple[np.ndarray, pl.DataFrame]: ...
 
 
 class Understood(msgspec.Struct):

@@ -100,10 +100,10 @@ def to_nested(value: Any) -> dict[str, Any] | list[Any] | None:
     if isinstance(value, str) and value.startswith(("[{", "['", '["', "{'", '{"')):
         try:
             return json.loads(value)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             try:
                 value = ast.literal_eval(value)
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
                 raise ValueError("is a list that is cut short or damaged") from None
     return value if isinstance(value, dict | list) else None
 

@@ -63,7 +63,7 @@ class Tally:
 
 class StandoffDocuments(ReleaseDocuments):
     @classmethod
-    def of(cls, tally: Tally) -> "StandoffDocuments":
+    def of(cls, tally: Tally) -> StandoffDocuments:
         return cls(Path(__file__).with_name("card.md.jinja"), tally.sections)
 
     def _report(self, release: Release, previous: Release | None) -> str:

@@ -168,7 +168,7 @@ def _read(
     wanted: np.ndarray,
     sources: list[Collected],
     store: RecordStore,
-    workers: "Workers",
+    workers: Workers,
     workspace: Workspace,
 ) -> Records:
     """The cleaned records are kept for good: by them `forget` knows whose the rows of any release are."""
@@ -202,7 +202,7 @@ def _publish(
     store: RecordStore,
     inputs: str,
     grouper: Grouper,
-    workers: "Workers",
+    workers: Workers,
     workspace: Workspace,
 ) -> Rehydrated:
     old, staging, retired = standoff.manifest, workspace.scratch(), store.parts() - set(records.parts)

@@ -42,6 +42,6 @@ class _PlainWorkers:
 
 
 @contextmanager
-def plain_workers(count: int) -> Iterator["Workers"]:
+def plain_workers(count: int) -> Iterator[Workers]:
     with worker_pool(count) as pool:
         yield cast("Workers", _PlainWorkers(pool))

@@ -74,7 +74,7 @@ class Grouper:
         for number, frame in self.by_number(pointing, pl.col(column) // FILE_ROWS):
             yield number, frame.with_columns(offset=pl.col(column) % FILE_ROWS).sort("offset")
 
-    def store(self, frames: Frames = ()) -> "Stored":
+    def store(self, frames: Frames = ()) -> Stored:
         return Stored(frames, Path(tempfile.mkdtemp(dir=self.scratch)))
 
 

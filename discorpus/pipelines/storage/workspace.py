@@ -44,7 +44,7 @@ class Workspace:
         return str(self.root)
 
     @classmethod
-    def existing(cls, root: str | os.PathLike[str]) -> "Workspace":
+    def existing(cls, root: str | os.PathLike[str]) -> Workspace:
         workspace = cls(root)
         if not is_dataset(workspace.root):
             raise DiscorpusError(f"{root} is not a dataset's folder. Give the --out folder of a build.")
@@ -135,7 +135,7 @@ class Workspace:
         shutil.rmtree(path.replace(self.scratch() / path.name))
 
     @contextmanager
-    def locked(self) -> Iterator["Workspace"]:
+    def locked(self) -> Iterator[Workspace]:
         """Keep other writers out, and first finish or undo whatever a killed one left."""
         self._check_usable()
         self._refuse_foreign_folders()
@@ -165,7 +165,7 @@ class Workspace:
             lock.release()
 
     @contextmanager
-    def borrowed(self) -> Iterator["Workspace"]:
+    def borrowed(self) -> Iterator[Workspace]:
         """Like `locked`, for a dry run: a folder that was no dataset before is none afterwards."""
         had_root, had_private = self.root.exists(), self.private.exists()
         with self.locked():

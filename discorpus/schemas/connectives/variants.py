@@ -28,7 +28,7 @@ class Variant:
         return f"{name}-unstripped" if self.unstripped else name
 
     @classmethod
-    def named(cls, name: str) -> "Variant":
+    def named(cls, name: str) -> Variant:
         for variant in (*all_variants(), *all_variants(unstripped=True)):
             if variant.name == name:
                 return variant

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
 
-def to_networkx(discourse: Discourse) -> "nx.DiGraph":
+def to_networkx(discourse: Discourse) -> nx.DiGraph:
     """Each node is the `(first, last)` EDUs that it covers, and edges lead from parents to children.
 
     All nodes have `start` and `end` in the graph's `text`. Parents have `relation`, `nuclearity`,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,9 +20,6 @@ from discorpus.schemas.release.reader import Release
 
 _ROWS, _GROUPS, _THREADS = 4000, 32, 4
 _FEW_VALUES = {("tree", "relation"), ("tree", "label"), ("tree", "nuclearity"), ("connectives", "sense")}
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 
 class RowGroup(NamedTuple):
@@ -39,7 +36,7 @@ class Coded(NamedTuple):
     codes: np.ndarray
 
     @staticmethod
-    def of(array: pa.Array) -> "Coded":
+    def of(array: pa.Array) -> Coded:
         array = array if pa.types.is_dictionary(array.type) else array.dictionary_encode()
         values, codes = pl.Series(array.dictionary), pl.Series(array.indices)
         if codes.has_nulls():
@@ -139,7 +136,7 @@ def plan_chunks(release: Release, split: str | None = None) -> Iterator[list[Row
         yield groups
 
 
-def in_threads(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+def in_threads[Job, Result](function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """Like `map`. It works only a few jobs ahead, so a slow reader does not fill the memory."""
     threads = min(pl.thread_pool_size(), _THREADS)
     pending: deque[Future[Result]] = deque()

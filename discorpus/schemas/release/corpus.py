@@ -57,13 +57,13 @@ class Corpus(Release):
     def posts(self, split: str | None = None) -> Iterator[Post]:
         return map(self._post, self.rows(split))
 
-    def table(self, name: str, split: str | None = None) -> "pl.LazyFrame":
+    def table(self, name: str, split: str | None = None) -> pl.LazyFrame:
         """`posts`, `edus`, `relations`, `connectives` or `keyphrases`, as a lazy Polars frame."""
         from discorpus.schemas.release.tables import scan_table
 
         return scan_table(self, name, split)
 
-    def thread(self, id: str) -> "nx.DiGraph":
+    def thread(self, id: str) -> nx.DiGraph:
         """The conversation that has this id, or that holds this comment. Edges lead to replies.
 
         A node is an id, with its `post` and its plain columns as attributes. A parent that the corpus lacks
@@ -94,7 +94,7 @@ class Corpus(Release):
         return recipe_columns(self.schema)
 
     @cached_property
-    def _index(self) -> "_Index":
+    def _index(self) -> _Index:
         return _Index(self.files())
 
     def _post(self, row: dict[str, Any]) -> Post:

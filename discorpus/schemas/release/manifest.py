@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from discorpus.schemas.errors import DiscorpusError, check_format
 from discorpus.schemas.fingerprint import fingerprint
@@ -11,8 +11,6 @@ from discorpus.schemas.fingerprint import fingerprint
 FORMAT_VERSION = 2
 MANIFEST_FILE = "manifest.json"
 SPLITS = ("train", "validation", "test")
-
-Entry = TypeVar("Entry")
 
 
 @dataclass(frozen=True)
@@ -103,6 +101,6 @@ def read_manifest(path: Path) -> Manifest:
         ) from error
 
 
-def _entry(kind: type[Entry], stored: dict[str, Any]) -> Entry:
+def _entry[Entry](kind: type[Entry], stored: dict[str, Any]) -> Entry:
     """Keys can be added within a format version, so unknown ones are passed over."""
     return kind(**{known.name: stored[known.name] for known in fields(kind) if known.name in stored})  # type: ignore[arg-type]

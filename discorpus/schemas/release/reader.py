@@ -53,7 +53,7 @@ class Release:
         for batch in self.batches(split, columns):
             yield from batch.to_pylist()
 
-    def scan(self, split: str | None = None) -> "pl.LazyFrame":
+    def scan(self, split: str | None = None) -> pl.LazyFrame:
         """The rows as a lazy Polars frame, each with its `split`, unless the recipe kept such a column."""
         import polars as pl
 
@@ -66,7 +66,7 @@ class Release:
             return scan("", self.files()[:1]).clear()
         return pl.concat(scan(*group) for group in groupby(files, lambda file: file.parent.name))
 
-    def frame(self, split: str | None = None) -> "pl.DataFrame":
+    def frame(self, split: str | None = None) -> pl.DataFrame:
         return self.scan(split).collect()
 
 

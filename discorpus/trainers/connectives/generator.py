@@ -44,7 +44,7 @@ class ConnectiveGenerator:
         self.conventions = Conventions.read(self.run.folder)
 
     @cached_property
-    def checkpoint(self) -> "Checkpoint":
+    def checkpoint(self) -> Checkpoint:
         require_extra("train", "torch", "transformers")
         from discorpus.trainers.connectives.seq2seq import Checkpoint
 

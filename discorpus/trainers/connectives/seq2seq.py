@@ -50,7 +50,7 @@ class Checkpoint:
     def on_device(self, inputs: Sequence[list[int]]) -> dict[str, torch.Tensor]:
         return {name: tensor.to(self.device) for name, tensor in self.padded(inputs).items()}
 
-    def for_inference(self) -> "Checkpoint":
+    def for_inference(self) -> Checkpoint:
         self.model.to(self.device, half_precision(self.device) if self.device == "cuda" else None).eval()
         return self
 

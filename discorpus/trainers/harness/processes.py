@@ -3,9 +3,6 @@
 import atexit
 import os
 from functools import cache
-from typing import TypeVar
-
-Value = TypeVar("Value")
 
 
 def process_count() -> int:
@@ -17,7 +14,7 @@ def is_main_process() -> bool:
     return process_count() == 1 or int(os.environ.get("RANK", "0")) == 0
 
 
-def agreed(value: Value) -> Value:
+def agreed[Value](value: Value) -> Value:
     """The main process's value, which the others wait for. Every process must call this."""
     if process_count() == 1:
         return value

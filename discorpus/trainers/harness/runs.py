@@ -65,7 +65,7 @@ class Run:
 
     @classmethod
     def on_release(
-        cls, release: Release, kind: str, settings: Mapping[str, Any], parents: Sequence["Run"] = ()
+        cls, release: Release, kind: str, settings: Mapping[str, Any], parents: Sequence[Run] = ()
     ) -> Self:
         """A run beside the release, which goes on from `parents`.
 
@@ -139,7 +139,7 @@ class Run:
         return self.metrics.get("finished_at") or (self.folder / METRICS_FILE).stat().st_mtime
 
     @property
-    def parents(self) -> list["Run"]:
+    def parents(self) -> list[Run]:
         """The runs that it went on from, which may be gone by now."""
         settings, runs = self.settings, self.folder.resolve().parent
         if "parents" in settings:
@@ -152,7 +152,7 @@ class Run:
         # Their dataset may have been moved.
         return [Run(runs / each.name if (runs / each.name).is_dir() else each) for each in map(Path, folders)]
 
-    def lineage(self) -> Iterator["Run"]:
+    def lineage(self) -> Iterator[Run]:
         """This run, then all that it descends from. If one of those is gone, it ends in `Untraceable`."""
         runs: list[Run] = [self]
         gone = []

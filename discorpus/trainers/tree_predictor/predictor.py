@@ -34,8 +34,8 @@ class NeuralPredictor(Predictor):
         network = PredictorNetwork(pretrained, run.settings["max_edus"])
         # One of version 0.1 was never told sizes, and keeps a table of zeros for them.
         missing, _ = load_model(network, run.folder / WEIGHTS_FILE, strict=False)
-        if missing := set(missing) - {"sizes.weight"}:
-            raise DiscorpusError(f"The predictor in {run.folder} lacks weights, such as {min(missing)}.")
+        if lacking := set(missing) - {"sizes.weight"}:
+            raise DiscorpusError(f"The predictor in {run.folder} lacks weights, such as {min(lacking)}.")
         return cls(network.to(device).eval(), AutoTokenizer.from_pretrained(run.folder))
 
     def save(self, folder: Path) -> None:
@@ -61,9 +61,13 @@ class NeuralPredictor(Predictor):
         while any(growth.opening for growth in growths):
             rows = [[growth.opening or IDLE] for growth in growths]
             openings = opening_inputs(rows, [growth.has_size for growth in growths], network.most_edus)
-            on_device = (tensor.to(device) for tensor in openings.values())
+            parents, steps, sizes = (tensor.to(device) for tensor in openings.values())
             chances = (
-                network.log_chances(read, mask, *on_device, cache=cache)[:, 0].cpu().double().exp().numpy()
+                network.log_chances(read, mask, parents, steps, sizes, cache)[:, 0]
+                .cpu()
+                .double()
+                .exp()
+                .numpy()
             )
             for growth, row in zip(growths, chances, strict=True):
                 if growth.opening:

@@ -1,6 +1,6 @@
 import os
-import sys
 import time
+from compression import zstd
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -10,11 +10,6 @@ from discorpus.pipelines.orchestration import pool
 from discorpus.pipelines.orchestration.memory import GIB, reading_memory, usable_memory
 from tests.pipelines.orchestration.jobs import hold
 from tests.pipelines.orchestration.processes import wait_until
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 MIB = 2**20
 

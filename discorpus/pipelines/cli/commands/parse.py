@@ -88,7 +88,7 @@ def parse(
         print(f"One {output_format} file holds one tree: --out DIR writes a file for each.", file=sys.stderr)
 
 
-def render(annotation: "Annotation", output_format: Format, labels: Labels) -> str:
+def render(annotation: Annotation, output_format: Format, labels: Labels) -> str:
     from discorpus.schemas.formats.files import WRITERS
 
     if output_format is Format.JSON:

@@ -86,7 +86,7 @@ class Backlog:
         self.words = sum(int(frame["words"].cast(pl.Int64).sum()) for frame in self._missing)
         self.reused = candidates.count - self.texts
 
-    def annotate(self, workers: "Workers", most_texts: int) -> None:
+    def annotate(self, workers: Workers, most_texts: int) -> None:
         if not self.texts:
             return
         done = 0
@@ -98,7 +98,7 @@ class Backlog:
                 bar.set_postfix_str(f"{done:,} of {self.texts:,} posts", refresh=False)
                 bar.update(job.words)
 
-    def estimate_seconds(self, workers: "Workers") -> float:
+    def estimate_seconds(self, workers: Workers) -> float:
         """From the speed of one worker on the first few texts."""
         if not self.texts:
             return 0

@@ -36,7 +36,7 @@ def fill_cache(
     parts: list[Path],
     parsed: list[Path],
     grouper: Grouper,
-    workers: "Workers",
+    workers: Workers,
 ) -> int:
     """Returns the number of texts that the step was given. `posts` point into `parts` and `parsed`."""
     known = look_up(posts, sorted(cache.glob("*.parquet")), grouper, "step_at", {})

@@ -62,7 +62,7 @@ class ForgetList:
     signatures: dict[bytes, Claim] = field(default_factory=dict)
 
     @staticmethod
-    def load(private: Path) -> "ForgetList":
+    def load(private: Path) -> ForgetList:
         path = private / _FILE
         return _read(path, stamp(path)) if path.exists() else ForgetList()
 
@@ -85,7 +85,7 @@ class ForgetList:
         claim = self.signatures.get(entry.signature) if entry.signature else self.texts.get(entry.key or 0)
         return claim is None or (claim.since is not None and (entry.since or claim.since) < claim.since)
 
-    def plus(self, entries: Iterable[Entry]) -> "ForgetList":
+    def plus(self, entries: Iterable[Entry]) -> ForgetList:
         hashes = {kind: set(each) for kind, each in self.hashes.items()}
         larger = ForgetList(hashes, dict(self.texts), dict(self.signatures))
         for kind, key, signature, since, owner in filter(larger.lacks, entries):

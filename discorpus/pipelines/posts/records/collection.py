@@ -122,7 +122,7 @@ def record_store(recipe: Recipe, workspace: Workspace, keep: dict[str, str]) -> 
 
 
 def read_sources(
-    sources: list[Collected], store: RecordStore, workers: "Workers", scratch: Path, from_format_1: bool
+    sources: list[Collected], store: RecordStore, workers: Workers, scratch: Path, from_format_1: bool
 ) -> Records:
     """A source whose own ids turn out to be another's too is read a second time, with a suffix on them."""
     names = [stored_name(source, store) for source in sources]
@@ -141,7 +141,7 @@ def read_sources(
     return Records(sources, parts, [readings[name] for name in names], new, files)
 
 
-def clean_records(records: Records, store: RecordStore, workers: "Workers") -> None:
+def clean_records(records: Records, store: RecordStore, workers: Workers) -> None:
     new = [part for part in dict.fromkeys(records.parts) if not part.exists()]
     with progress_bar("Cleaning", len(new), "parts") as bar:
         for _ in workers.map(
@@ -151,7 +151,7 @@ def clean_records(records: Records, store: RecordStore, workers: "Workers") -> N
 
 
 def read_all(
-    step: str, jobs: list[tuple[Collected, ReadJob]], workers: "Workers", scratch: Path
+    step: str, jobs: list[tuple[Collected, ReadJob]], workers: Workers, scratch: Path
 ) -> dict[str, Reading]:
     """By the jobs' names. The bar follows the bytes that the workers have read."""
     sizes = {scratch / job.name: source.entry.bytes for source, job in jobs}
@@ -178,7 +178,7 @@ def _read_missing(
     sources: dict[str, Collected],
     readings: dict[str, Reading],
     store: RecordStore,
-    workers: "Workers",
+    workers: Workers,
     scratch: Path,
 ) -> None:
     unread = {name: source for name, source in sources.items() if name not in readings}

@@ -20,7 +20,7 @@ def _to_string(value: object) -> str:
 def _to_float(value: Any) -> float:
     try:
         return float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise ValueError("is not a number") from None
 
 

@@ -42,7 +42,7 @@ class _Needs:
 
 
 def fetch_needed(
-    records: Records, store: RecordStore, parent_text: bool, workspace: Workspace, workers: "Workers"
+    records: Records, store: RecordStore, parent_text: bool, workspace: Workspace, workers: Workers
 ) -> Records:
     """`records` are from the first pass, and cleaned. The parts that this adds are not."""
     sieve = store.options.sieve

@@ -54,7 +54,7 @@ class Sieve:
     """In the second pass: a table of the `id` of each record to fetch, and whether it `needs_text`."""
 
     @classmethod
-    def of(cls, recipe: Recipe) -> "Sieve | None":
+    def of(cls, recipe: Recipe) -> Sieve | None:
         filters = Filters.model_construct(**recipe.filters.model_dump(exclude=_LATER))
         share = recipe.sample.share if recipe.sample.share != 1 else None
         if not share and filters.model_dump() == Filters(keywords_in=filters.keywords_in).model_dump():

@@ -51,7 +51,7 @@ def stored_statistics(release: Release) -> Statistics | None:
     """None unless the file is there, whole, and about these very rows."""
     try:
         stored = Statistics(**msgspec.json.decode((release.path / STATISTICS_FILE).read_bytes()))
-    except (FileNotFoundError, msgspec.DecodeError, TypeError):
+    except FileNotFoundError, msgspec.DecodeError, TypeError:
         return None
     if (stored.version, stored.fingerprint) != (VERSION, release.manifest.fingerprint):
         return None

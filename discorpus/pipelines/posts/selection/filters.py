@@ -53,10 +53,10 @@ class FilterJob:
 def run_filters(
     filters: Mapping[str, StepSpec],
     usable: Frames,
-    records: "Records",
+    records: Records,
     grouper: Grouper,
     funnel: Funnel,
-    workers: "Workers",
+    workers: Workers,
 ) -> Frames:
     """The rows of `usable` that pass. The verdicts' files are added to `records.files`."""
     if not filters:
@@ -83,7 +83,7 @@ def run_filters(
     return itertools.chain([empty], (frame.drop("offset") for frame in by_part))
 
 
-def _dropped(name: str, jobs: list[FilterJob], workers: "Workers") -> Iterable[np.ndarray]:
+def _dropped(name: str, jobs: list[FilterJob], workers: Workers) -> Iterable[np.ndarray]:
     new = [job for job in jobs if (job.verdicts()[job.rows] == _UNSEEN).any()]
     changes: set[bool] = set()
     until_changed = itertools.takewhile(lambda _: True not in changes, new)

@@ -29,7 +29,7 @@ def published_keys(previous: Release | None, *columns: str) -> Iterator[pl.DataF
     for number, file in enumerate(previous.files() if previous else ()):
         try:
             table = read_parquet(file, names)
-        except (DiscorpusError, FileNotFoundError):  # A new build is the cure, so it must not stop.
+        except DiscorpusError, FileNotFoundError:  # A new build is the cure, so it must not stop.
             logging.getLogger(__name__).warning("%s is damaged or missing, and will be made again", file)
             continue
         frame = pl.DataFrame({f"{name}_key": keys.keys(table[name].to_pylist()) for name in names})

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,6 @@ _LINE_ROOM = 2**16
 _MOST_LINES = 20_000
 _WAITING = 2
 _TURN_SECONDS = 1e-4
-
-Item = TypeVar("Item")
 
 
 class Block(NamedTuple):
@@ -32,7 +30,7 @@ class Block(NamedTuple):
         spans = zip(self.bounds[places].tolist(), self.bounds[places + 1].tolist(), strict=True)
         return [self.data[start:end] for start, end in spans]
 
-    def only(self, places: np.ndarray) -> "Block":
+    def only(self, places: np.ndarray) -> Block:
         bounds = np.concatenate([[0], np.diff(self.bounds)[places].cumsum()])
         return Block(memoryview(b"".join(self.lines(places))), bounds, self.numbers[places])
 
@@ -65,7 +63,7 @@ def blocks(pieces: Iterator[np.ndarray], file: object) -> Iterator[Block]:
 
 
 @contextmanager
-def ahead(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
+def ahead[Item](items: Iterator[Item]) -> Iterator[Iterator[Item]]:
     """The same items, made by a thread that keeps a little ahead. It has ended when the context has."""
 
     def taken() -> Iterator[Item]:

@@ -83,7 +83,7 @@ def _decode(block: Block, columns: tuple[tuple[str, str], ...]) -> list[Any]:
         last = min(first + _LINES_AT_ONCE, len(block.numbers))
         try:
             some = decoder.decode_lines(block.data[block.bounds[first] : block.bounds[last]])
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             some = []
         if len(some) != last - first or not is_tidy:
             some = [_decode_line(decoder, line) for line in block.lines(np.arange(first, last))]
@@ -94,7 +94,7 @@ def _decode(block: Block, columns: tuple[tuple[str, str], ...]) -> list[Any]:
 def _decode_line(decoder: msgspec.json.Decoder[Any], line: memoryview) -> Any:
     try:
         return decoder.decode(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return decoder.type()
 
 

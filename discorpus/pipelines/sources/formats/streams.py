@@ -29,7 +29,7 @@ def blaming(file: object) -> Iterator[None]:
     """Report a failure to read as a fault of `file`."""
     try:
         yield
-    except (DiscorpusError, MemoryError):
+    except DiscorpusError, MemoryError:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise DiscorpusError(f"{file}: cannot be opened ({error.strerror}).") from error

@@ -42,7 +42,7 @@ class Texts:
     confirmed: Tensor
     ended: Tensor
 
-    def keep(self, rows: Tensor) -> "Texts":
+    def keep(self, rows: Tensor) -> Texts:
         return Texts(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 

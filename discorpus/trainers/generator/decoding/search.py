@@ -38,7 +38,7 @@ EDUS_FOR_A_ROUND = 4
 @dataclass
 class Branch:
     attempt: Try
-    parent: "Branch | None" = None
+    parent: Branch | None = None
     fit: float = 0.0
     """To the tree."""
     score: float | None = None

@@ -80,7 +80,7 @@ class Try:
         """Of the EDU that the next token belongs to."""
         return self.breaks[min(len(self.starts) - (not self.opening), len(self.plan.tree))]
 
-    def continued(self, row: int) -> "Try":
+    def continued(self, row: int) -> Try:
         """A copy that goes on in this row: with the next EDU, if this one is over."""
         copy = replace(self, tokens=[*self.tokens], starts=[*self.starts], states=[*self.states])
         copy.losses, copy.stops, copy.cues = self.kept_losses, {}, []

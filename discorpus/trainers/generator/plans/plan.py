@@ -56,7 +56,7 @@ class Plan:
         }
 
     @classmethod
-    def from_dict(cls, values: Mapping[str, Any]) -> "Plan":
+    def from_dict(cls, values: Mapping[str, Any]) -> Plan:
         return cls(
             tuple(Node(**node) for node in values.get("tree", ())),
             tuple(Phrase(phrase["text"], phrase.get("edu")) for phrase in values.get("keyphrases", ())),

@@ -103,7 +103,7 @@ def connective_lesson(
 
     def places(argument: list[Span], anchor_edu: int) -> list[int]:
         start, end = _main_range(argument)
-        first, last = edu_starts.searchsorted([start, end - 1], "right") - 1 - anchor_edu
+        first, last = map(int, edu_starts.searchsorted([start, end - 1], "right") - 1 - anchor_edu)
         if last < -BEFORE or first > AFTER:
             return [IGNORED, IGNORED]
         return [max(first, -BEFORE) + BEFORE, min(last, AFTER) + BEFORE]
