@@ -154,6 +154,8 @@ def _arguments(run: Run, optimisation: Optimisation, validates: bool, workers: i
         bf16=half == torch.bfloat16,
         fp16=half == torch.float16,
         dataloader_num_workers=workers,
+        # Python's default would pickle the examples, and run a user's script again in each worker.
+        dataloader_multiprocessing_context="fork" if workers else None,
         dataloader_pin_memory=device == "cuda",
         accelerator_config={"dispatch_batches": False},  # Dispatching needs batches of one shape.
         remove_unused_columns=False,

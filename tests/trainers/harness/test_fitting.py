@@ -67,6 +67,13 @@ def test_stops_early_on_the_best_weights(run, optimiser):
     assert model.level.item() == pytest.approx(1, abs=0.05)
 
 
+def test_loader_processes_take_what_cannot_be_pickled(run):
+    """A GPU has them by default."""
+    model = Level()
+    fit(model, run, Optimisation(0.1, steps=2), [9.0, 9.0], lambda values: collate(values), loader_workers=1)
+    assert model.seen == [[9.0], [9.0]]
+
+
 def test_the_last_step_is_validated(run):
     plan = Optimisation(0.1, steps=5, validate_every=3)
     figures = fit(Level(), run, plan, Stream(), collate, validation=[9.0])
