@@ -4,10 +4,15 @@ from collections import Counter
 from dataclasses import replace
 
 import pytest
+import torch
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
 
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.tree import Connective
+from discorpus.trainers.generator.data.vocabulary import Vocabulary
 from discorpus.trainers.generator.decoding.guide import Attempt, phrase_reward, repeat_penalty, score_attempts
+from discorpus.trainers.generator.decoding.tokens import FREE, TokenRules
 from discorpus.trainers.generator.generator import Generator
 from discorpus.trainers.generator.plans.breaks import draw_breaks
 from discorpus.trainers.generator.plans.connectives import ConnectiveTable
@@ -108,6 +113,14 @@ def test_even_wild_texts_start_and_end_as_sentences(toy_generator, search, force
     assert all(re.match("[A-Z0-9]", each.text) for each in outputs)
     assert (ended := [each.text for each in outputs if each.ended])
     assert all(re.search(r"""[.!?]["')\]]*$""", text) for text in ended)
+
+
+def test_a_text_has_one_blank_line_at_most():
+    tokenizer = Tokenizer(WordLevel({"<end>": 0, "A": 1, ".": 2, "\n": 3, "\n\n": 4}, "."))
+    rules = TokenRules(Vocabulary(tokenizer, 0, 0), torch.device("cpu"))
+    written = torch.tensor([[FREE, 1], [1, 3], [3, 3], [1, 4], [3, 1]])
+    allowed = rules.apply(torch.zeros(5, 5), written, torch.ones(5, dtype=torch.bool))[:, 3:].isfinite()
+    assert allowed.sum(1).tolist() == [2, 1, 0, 0, 2]
 
 
 def test_a_given_connective_opens_its_edu(toy_generator):

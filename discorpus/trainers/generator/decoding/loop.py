@@ -102,9 +102,8 @@ class Decoder:
     def _extend(self, texts: Texts, states: Tensor, at: int) -> tuple[Tensor, Tensor]:
         """Add a token to every text. Returns it, and whether it moved on to another EDU."""
         end = self.layout.vocabulary.end
-        previous = texts.tokens[:, at - 1] if at else torch.full_like(texts.edu, FREE)
         may_end = (texts.boundaries >= texts.last_edu) | (not self.sampling.force_length)
-        logits = self.rules.apply(self.network.logits(states), previous, may_end)
+        logits = self.rules.apply(self.network.logits(states), texts.tokens[:, :at], may_end)
         free = texts.tokens[:, at] == FREE
         token = sample(logits, texts.tokens[:, :at], self.sampling, self.chance)
         token = torch.where(free, token, texts.tokens[:, at]).masked_fill_(texts.ended, end)

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from discorpus.trainers.generator.data.vocabulary import Vocabulary
 from discorpus.trainers.generator.plans.sentences import has_stop
@@ -12,7 +13,10 @@ FREE = -1
 
 
 class TokenRules:
-    """A text holds no markers, starts with a capital or a digit, and ends only after a stop."""
+    """A text holds no markers, starts with a capital or a digit, and ends only after a stop.
+
+    Like the texts of a corpus, it has at most one blank line in a row.
+    """
 
     def __init__(self, vocabulary: Vocabulary, device: torch.device) -> None:
         self.words = vocabulary.tokenizer.decode_batch([[token] for token in range(len(vocabulary))])
@@ -22,10 +26,16 @@ class TokenRules:
         self._cannot_open = ~torch.tensor(opens, device=device)
         self._is_stop = torch.tensor([has_stop(word) for word in self.words], device=device)
         (self.stops,) = self._is_stop.nonzero(as_tuple=True)
+        self._line_breaks = torch.tensor([word.count("\n") for word in self.words], device=device)
+        (self._breaking,) = self._line_breaks.nonzero(as_tuple=True)
 
-    def apply(self, logits: Tensor, previous: Tensor, may_end: Tensor) -> Tensor:
-        """`previous` holds each text's last token, or `FREE`. `logits` is overwritten."""
+    def apply(self, logits: Tensor, written: Tensor, may_end: Tensor) -> Tensor:
+        """Shorter texts in `written` start with `FREE`. `logits` is overwritten."""
+        latest = functional.pad(written, (2, 0), value=FREE)[:, -2:]
+        previous, breaks = latest[:, 1], self._line_breaks[latest] * (latest != FREE)
         logits = logits[:, : len(self.words)].index_fill_(1, self._markers, -torch.inf)
+        in_a_row = (breaks.sum(1) * (breaks[:, 1] > 0))[:, None] + self._line_breaks[self._breaking]
+        logits[:, self._breaking] = logits[:, self._breaking].masked_fill(in_a_row > 2, -torch.inf)
         end = logits[:, self._end].masked_fill(~may_end, -torch.inf)
         has_stopped = self._is_stop[previous]
         # A model that would end in the middle of a sentence writes the full stop first.

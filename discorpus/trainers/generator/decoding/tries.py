@@ -161,7 +161,7 @@ class Writer:
         written = self.tensor([[FREE] * (longest - len(each.tokens) + 1) + each.tokens[1:] for each in tries])
         # Before the last EDU, a wish to end only ends the EDU.
         may_end = self.tensor([each.is_in_last_edu or not each.opening for each in tries]).bool()
-        logits = self.rules.apply(self.network.logits(states), written[:, -1], may_end)
+        logits = self.rules.apply(self.network.logits(states), written, may_end)
         log_chances = logits.log_softmax(1)
         logits -= logits.amax(1, keepdim=True)
         self._steer_stops(tries, logits)
@@ -252,7 +252,11 @@ class Writer:
         while attempt.cues:
             split, weights = attempt.cues.pop(0)
             fits = (_SENTENCE_START if starts_sentence else _MID_SENTENCE).match
-            options = {space + words: each for words, each in weights.items() if fits(words)}
+            options = {
+                space + words: each
+                for words, each in weights.items()
+                if fits(words) and words.split()[:1] != text.lower().split()[-1:]  # Not "But if", "if".
+            }
             if ids := self._drawn(attempt, options, logits):
                 attempt.signalled |= {split}
                 return ids
