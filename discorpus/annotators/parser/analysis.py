@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from discorpus.annotators.parser.config import SIGNALS
 from discorpus.annotators.parser.decoding import Decision
 from discorpus.annotators.parser.encoding import Encoding
 from discorpus.schemas.tree import Edu
@@ -16,3 +17,7 @@ class Analysis(NamedTuple):
     edu_words: np.ndarray
     edus: list[Edu]
     decisions: list[Decision]
+
+    @property
+    def has_signals(self) -> bool:
+        return self.word_scores.shape[1] > SIGNALS.start

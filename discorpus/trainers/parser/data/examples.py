@@ -16,12 +16,11 @@ from discorpus.annotators.parser.config import (
     IMPLICIT_SIGNAL,
     SIGNAL_CLASSIFIERS,
     SIGNAL_COUNT,
-    SIGNALS,
     WORD_CLASSIFIERS,
 )
 from discorpus.annotators.parser.decoding import candidate_splits
 from discorpus.annotators.parser.encoding import word_spans
-from discorpus.annotators.parser.signals import GOES_ON, NONE, sense_column
+from discorpus.annotators.parser.signals import GOES_ON, NONE, sense_column, signal_chances
 from discorpus.schemas.tree import LABEL_NUMBERS, LABELS, Discourse
 from discorpus.trainers.parser.data.gdtb import GoldRelation
 
@@ -94,9 +93,9 @@ def gold_signals(text: str, offset: int, relations: Sequence[GoldRelation]) -> S
 
 
 def _taught_signals(analysis: Analysis) -> Signals | None:
-    if not (scores := analysis.word_scores[:, SIGNALS]).size:
+    if not analysis.has_signals:
         return None
-    odds = np.hstack([softmax(scores[:, part], axis=1) for part in SIGNAL_CLASSIFIERS])
+    odds = np.hstack(signal_chances(analysis.word_scores), dtype=np.float32)
     kept = odds[:, NO_SIGNAL].min(axis=1) < 1 - LEAST_SIGNAL
     return Signals(np.array(analysis.encoding.word_starts)[kept], odds[kept])
 
