@@ -3,6 +3,8 @@ OUT ?= out/corpus
 BIN := .venv/bin
 # torch is several gigabytes on Linux, which takes pip minutes and uv seconds.
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+# uv compiles nothing, so without stored bytecode each command would start by compiling its libraries.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint browser
 
