@@ -27,6 +27,9 @@ from discorpus.trainers.post_runs import shuffled_posts, train_on_posts
 
 MAX_TOKENS = 128
 MOST_PAIRS = 500_000
+PAIR_INPUTS = ["input_ids", "token_type_ids", "attention_mask"]
+CLASSIFIER_RATE = 1e-3
+"""It starts at random, and at the encoder's rate a short run would leave it there."""
 Pair = tuple[str, str]
 
 
@@ -45,6 +48,9 @@ def _train(
     model, tokenizer = pretrained_encoder(
         settings.model, AutoModelForSequenceClassification, "ALBERT", num_labels=2
     )
+    # ALBERT's tokeniser leaves out which sentence each token is in, although its encoder learnt from that.
+    if getattr(model.config, "type_vocab_size", 0) > 1:
+        tokenizer.model_input_names = tokenizer.init_kwargs["model_input_names"] = PAIR_INPUTS
     learnt = min(settings.max_steps * settings.batch_size, MOST_PAIRS)
     wanted = {"train": learnt, "validation": min(settings.validation_pairs, learnt)}
     reader = Reader()
@@ -63,7 +69,13 @@ def _train(
         validate_every=max(settings.max_steps // 4, 100),
     )
     collate = partial(_collate, tokenizer)
-    figures = fit(model, run, optimisation, pairs["train"], collate, validation=pairs["validation"])
+    pretrained = set(model.base_model.parameters())
+    groups: list[dict[str, Any]] = [
+        {"params": list(model.base_model.parameters())},
+        {"params": [each for each in model.parameters() if each not in pretrained], "lr": CLASSIFIER_RATE},
+    ]
+    validation, lengths = sorted(pairs["validation"], key=_length), list(map(_length, pairs["train"]))
+    figures = fit(model, run, optimisation, pairs["train"], collate, groups, validation, lengths=lengths)
     if not is_main_process():
         return figures
     model.save_pretrained(run.folder)
@@ -78,6 +90,10 @@ def _train(
 def _pairs(release: Release, split: str, exclude: Collection[str], reader: Reader) -> Iterator[Pair]:
     for post in shuffled_posts(release, split, 0, exclude):
         yield from pairwise(judged_sentences(reader.sentences([post.text])[0]))
+
+
+def _length(pair: Pair) -> int:
+    return sum(map(len, pair))
 
 
 def _both_orders(pairs: list[Pair]) -> tuple[list[Pair], list[int]]:

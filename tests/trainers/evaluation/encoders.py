@@ -10,7 +10,7 @@ from tests.trainers.generator.toy import END, toy_tokenizer
 def write_encoder(folder, kind=hf.BertModel, prepare=lambda model: None):
     tokenizer = toy_tokenizer()
     tokenizer.backend_tokenizer.post_processor = TemplateProcessing(
-        f"{END} $A", f"{END} $A {END} $B", special_tokens=[(END, 0)]
+        f"{END} $A", f"{END} $A {END} $B:1", special_tokens=[(END, 0)]
     )
     shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
     torch.manual_seed(0)

@@ -50,6 +50,10 @@ def test_the_order_head_learns_and_coherence_uses_it(head):
     assert alone is None
 
 
+def test_the_order_head_is_told_which_sentence_each_token_is_in(head):
+    assert set(hf.AutoTokenizer.from_pretrained(head.folder)(FIRST, SECOND)["token_type_ids"]) == {0, 1}
+
+
 def test_grammar_is_the_formula_whatever_the_padding(models):
     model, tokenizer = (
         kind.from_pretrained(models["masked"]) for kind in (hf.BertForMaskedLM, hf.AutoTokenizer)
