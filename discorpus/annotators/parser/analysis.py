@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discorpus.annotators.parser.config import SIGNALS
 from discorpus.annotators.parser.decoding import Decision
 from discorpus.annotators.parser.encoding import Encoding
 from discorpus.schemas.tree import Edu
@@ -17,7 +16,3 @@ class Analysis(NamedTuple):
     edu_words: np.ndarray
     edus: list[Edu]
     decisions: list[Decision]
-
-    @property
-    def has_signals(self) -> bool:
-        return self.word_scores.shape[1] > SIGNALS.start

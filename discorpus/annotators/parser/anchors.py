@@ -11,7 +11,7 @@ import numpy as np
 from discorpus.annotators.parser.analysis import Analysis
 from discorpus.annotators.parser.config import SENTENCE_START
 from discorpus.annotators.parser.inputs import edu_layout
-from discorpus.annotators.parser.lexicon import STAND_INS, Lexicon
+from discorpus.annotators.parser.lexicon import Lexicon
 from discorpus.annotators.parser.tagging import unit_starts
 from discorpus.schemas.tree import LABELS
 
@@ -32,11 +32,7 @@ class Anchors:
         encoding, edu_words = analysis.encoding, analysis.edu_words
         self._analysis = analysis
         spans = zip(encoding.word_starts, encoding.word_ends, strict=True)
-        words = [encoding.text[start:end].lower() for start, end in spans]
-        phrases = list(lexicon.find(words))
-        self.stand_ins = [
-            at for at, (first, past, _) in enumerate(phrases) if " ".join(words[first:past]) in STAND_INS
-        ]
+        phrases = list(lexicon.find([encoding.text[start:end].lower() for start, end in spans]))
         gaps = [(word, word, IMPLICIT) for word in edu_words[1:].tolist()]
         self.first_words, self.past_words, self.entries = np.array(phrases + gaps).T
         self.edus = np.asarray(edu_words.searchsorted(self.first_words, "right")) - 1

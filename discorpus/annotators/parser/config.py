@@ -37,21 +37,6 @@ EDU_START, SENTENCE_START, TAG, CHUNK, ENTITY = WORD_CLASSIFIERS = (
     slice(9, 12),
     slice(12, 15),
 )
-# PDTB-3's second level, and one for any other sense.
-SIGNAL_SENSES = (
-    *("Comparison.Concession", "Comparison.Contrast", "Comparison.Similarity"),
-    *("Contingency.Cause", "Contingency.Condition", "Contingency.Negative-condition", "Contingency.Purpose"),
-    *("Expansion.Conjunction", "Expansion.Disjunction", "Expansion.Equivalence", "Expansion.Exception"),
-    *("Expansion.Instantiation", "Expansion.Level-of-detail", "Expansion.Manner", "Expansion.Substitution"),
-    *("Temporal.Asynchronous", "Temporal.Synchronous", ""),
-)
-# The further columns of a parser that has signals, and the part of them that each classifier takes.
-SIGNALS = slice(ENTITY.stop, None)
-SIGNAL_COUNT = 2 * len(SIGNAL_SENSES) + 3
-EXPLICIT_SIGNAL, IMPLICIT_SIGNAL = SIGNAL_CLASSIFIERS = (
-    slice(0, len(SIGNAL_SENSES) + 2),
-    slice(len(SIGNAL_SENSES) + 2, SIGNAL_COUNT),
-)
 # The columns of a split's row, after its score.
 NODE_LABELS, NODE_STATE = slice(1, 1 + len(LABELS)), slice(1 + len(LABELS), None)
 
@@ -74,7 +59,6 @@ class ParserConfig:
     word_table_in: str | None = None
     """The file under `MODELS` in which the encoder's graph finds its word table, as external data."""
     has_tagger: bool = False
-    has_signals: bool = False
     calibration: list[float] = field(default_factory=list)
     """Logistic weights from a node's evidence to its confidence; empty until fitted."""
     format_version: int = FORMAT_VERSION

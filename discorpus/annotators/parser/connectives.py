@@ -14,7 +14,6 @@ from discorpus.annotators.parser.arguments import IMPOSSIBLE, choose_arguments
 from discorpus.annotators.parser.confidence import confidences
 from discorpus.annotators.parser.config import CONNECTIVES_FILE
 from discorpus.annotators.parser.lexicon import DENIERS, STAND_INS, SUBORDINATORS, Lexicon
-from discorpus.annotators.parser.signals import SENSES, anchor_signals, sense_column
 from discorpus.schemas.atomic import write_text
 from discorpus.schemas.connectives.example import at_depth
 from discorpus.schemas.formats.characters import LETTER_OR_DIGIT
@@ -24,9 +23,6 @@ Graph = Callable[[dict[str, np.ndarray]], list[np.ndarray]]
 
 LEAST_CHANCE = {"explicit": 0.5, "implicit": 0.3}
 LEAST_DOUBT = 0.01
-# Beside the heads: for whether an anchor has a relation, and for its sense. Chosen on GUM's dev split.
-SIGNALS_SAY = {"anchor": 0.7, "sense": 0.7}
-TINY = 1e-12
 # Each takes about 100 kB while its arguments are found, and a text can have thousands.
 ANCHORS_AT_ONCE = 256
 
@@ -71,8 +67,6 @@ class ConnectiveFinder:
         self._fitting_senses = ~np.outer(np.isin(inventory.phrases, list(DENIERS)), arg1_denies)
         second_levels = np.array([at_depth(sense, 2) for sense, _ in inventory.senses])
         self._same_second_level = second_levels[:, None] == second_levels
-        self._signal_senses = np.array([sense_column(sense) - SENSES.start for sense, _ in inventory.senses])
-        self._same_signal = self._signal_senses[:, None] == self._signal_senses
 
     def __call__(self, analysis: Analysis) -> list[Connective]:
         if not (found := self.find(analysis)):
@@ -88,19 +82,12 @@ class ConnectiveFinder:
             return []
         anchors = Anchors(analysis, self._lexicon)
         edu_states, anchor_states, scores = self._judge(anchors.inputs())
-        if analysis.has_signals:
-            signals, has_say = anchor_signals(analysis.word_scores, anchors), np.ones(len(scores))
-            has_say[anchors.stand_ins] = 0  # The encoder was never taught them.
-            chances = np.exp(scores)
-            scores = np.log(chances + has_say * SIGNALS_SAY["anchor"] * (signals.sum(axis=1) - chances))
         chosen = _chosen(anchors, scores)
         if not len(chosen):
             return []
         entries, windows = anchors.entries[chosen], anchors.windows(chosen)
         by_anchor = {"anchor_states": anchor_states[chosen], "entries": entries, **windows}
         pointers, sense_chances = self._link_in_parts(edu_states, by_anchor)
-        if analysis.has_signals:
-            sense_chances = self._with_signals(sense_chances, signals[chosen], has_say[chosen])
         window = windows["window"]
         in_sentence = anchors.sentences[window] == anchors.sentences[window[:, BEFORE, None]]
         may_start = (in_sentence & self._can_lead[entries, None]) | (OFFSETS < 0)
@@ -122,14 +109,6 @@ class ConnectiveFinder:
             strict=True,
         )
         return sorted(self._placed(analysis, anchors, rows))
-
-    def _with_signals(
-        self, sense_chances: np.ndarray, signals: np.ndarray, has_say: np.ndarray
-    ) -> np.ndarray:
-        """A geometric mean at the second level. Only the heads know the third."""
-        gains = (signals[:, self._signal_senses] + TINY) / (sense_chances @ self._same_signal + TINY)
-        weights = sense_chances * gains ** (has_say[:, None] * SIGNALS_SAY["sense"])
-        return weights / weights.sum(axis=1, keepdims=True)
 
     def _link_in_parts(self, edu_states: np.ndarray, by_anchor: dict[str, np.ndarray]) -> list[np.ndarray]:
         parts = []

@@ -67,10 +67,6 @@ class Checkpoint:
         tokenizer.no_truncation()
         return cls(config, tokenizer, new_network(config))
 
-    def add_signals(self) -> None:
-        self.network.pieces.add_signals()
-        self.config = replace(self.config, has_signals=True)
-
     def merge_adapter(self) -> None:
         """Add the adapter to the base weights, so that the parser no longer needs the hub's."""
         from peft.tuners.lora import LoraLayer

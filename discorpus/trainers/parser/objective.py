@@ -8,19 +8,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 
 from discorpus.annotators.parser.backends.network import WIDTH, Network
 from discorpus.annotators.parser.backends.torch_backend import encode_edus, encode_pieces
-from discorpus.annotators.parser.config import (
-    EDU_START,
-    SIGNAL_CLASSIFIERS,
-    SIGNALS,
-    WORD_CLASSIFIERS,
-    ParserConfig,
-)
+from discorpus.annotators.parser.config import EDU_START, WORD_CLASSIFIERS, ParserConfig
 from discorpus.trainers.parser.data.steps import IGNORED, Batch
 
 # There are about eight words to a node, and most are easy, so their mean losses are small.
 BOUNDARY_WEIGHT = 12.0
 TAG_WEIGHT = 2.0
-SIGNAL_WEIGHTS = 12.0, 4.0
 OWN_LABEL_WEIGHT = 0.5
 STATE_WEIGHT = 5.0
 
@@ -63,10 +56,6 @@ class Objective(nn.Module):
             + OWN_LABEL_WEIGHT * summed(self.own_label(chosen), tensor(batch.own_labels))
         )
         loss = BOUNDARY_WEIGHT * boundaries + TAG_WEIGHT * tags / len(word_scores) + nodes / len(chosen)
-        if self._config.has_signals:
-            signals, targets = word_scores[:, SIGNALS], tensor(batch.signal_targets)
-            for part, weight in zip(SIGNAL_CLASSIFIERS, SIGNAL_WEIGHTS, strict=True):
-                loss = loss + weight * cross_entropy(signals[:, part], targets[:, part])
         if batch.state_targets is not None:
             targets = tensor(batch.state_targets)
             loss = loss + STATE_WEIGHT * mse_loss(states, targets) / targets.var(dim=0).mean()

@@ -24,7 +24,6 @@ class ParserSettings(Settings):
     feed_forward: Annotated[int | None, Setting("Narrow a parser to this many units a layer.", least=1)] = (
         None
     )
-    freeze_words: Annotated[bool, Setting("Leave the word table as it is, even with lessons.")] = False
     heads_only: Annotated[bool, Setting("Teach a parser only its fine labels and connectives.")] = False
     seed: Seed = 0
 

@@ -13,7 +13,7 @@ from discorpus.annotators.parser.analysis import Analysis
 from discorpus.annotators.parser.config import BEGINS, CONTINUES, EDU_START, NODE_STATE, WORD_TAGS
 from discorpus.annotators.parser.decoding import SplitScorer
 from discorpus.annotators.parser.encoding import word_spans
-from discorpus.annotators.parser.loading import Model, find_model, load_parser
+from discorpus.annotators.parser.loading import find_model, load_parser
 from discorpus.annotators.parser.parser import Backend, Parser, Reading
 from discorpus.annotators.spacy_tagger import SpacyTagger
 from discorpus.annotators.tags import TaggedText
@@ -21,7 +21,6 @@ from discorpus.schemas.errors import DiscorpusError
 from discorpus.trainers.parser.data.examples import taught_example
 from discorpus.trainers.parser.data.lessons import (
     ODDS,
-    SIGNAL_COLUMNS,
     TAG_COLUMNS,
     TREE_COLUMNS,
     check_replaceable,
@@ -52,16 +51,13 @@ def teach(
     check_replaceable(out)
     out.parent.mkdir(parents=True, exist_ok=True)
     lessons = read_lessons(as_paths(sources))
-    models = [_find(name) for name in teachers if name != TAG_TEACHER]
+    parsers = [_load(name, device) for name in teachers if name != TAG_TEACHER]
     if hardest:
-        lessons = _hardest(lessons, load_parser(_find(student), device), hardest)
-    if models:
-        panel = Parser(Ensemble([load_parser(model, device).backend for model in models]))
-        signal_columns = SIGNAL_COLUMNS if all(model.config.has_signals for model in models) else []
+        lessons = _hardest(lessons, _load(student, device), hardest)
+    if parsers:
+        panel = Parser(Ensemble([parser.backend for parser in parsers]))
         lessons = _with_columns(
-            lessons,
-            pa.schema([*TREE_COLUMNS, *signal_columns]),
-            lambda texts: panel.analyse(texts, _parser_row, lambda _: ()),
+            lessons, TREE_COLUMNS, lambda texts: panel.analyse(texts, _tree_row, lambda _: ())
         )
     if TAG_TEACHER in teachers:
         tagger = SpacyTagger()
@@ -71,13 +67,13 @@ def teach(
     write_lessons(lessons, out)
 
 
-def _find(name: str) -> Model:
+def _load(name: str, device: str) -> Parser:
     if name.startswith(PREFIX):
         raise DiscorpusError(
             f"Lessons are made of probabilities, and {name} gives none. To learn from its trees, "
             "build a corpus with it, export that as rs3, and give the files to `discorpus train parser`."
         )
-    return find_model(name)
+    return load_parser(find_model(name), device)
 
 
 class Ensemble:
@@ -96,10 +92,7 @@ class Ensemble:
                 [score(triples)[:, : NODE_STATE.start] for score in scorers], axis=0
             )
 
-        shared = min(reading.word_scores[0].shape[1] for reading in readings)  # Not all need have signals.
-        by_text = zip(
-            *([each[:, :shared] for each in reading.word_scores] for reading in readings), strict=True
-        )
+        by_text = zip(*(reading.word_scores for reading in readings), strict=True)
         return readings[0]._replace(
             word_scores=[np.mean(scores, axis=0) for scores in by_text], scorer=scorer
         )
@@ -139,17 +132,11 @@ def _with_columns(
     return pa.table(columns)
 
 
-def _parser_row(analysis: Analysis) -> tuple:
+def _tree_row(analysis: Analysis) -> tuple:
     taught = taught_example(analysis)
-    boundaries, splits, labels = map(
-        _in_bytes, (taught.boundary_odds, taught.split_targets, taught.label_targets)
-    )
-    signals = (taught.signals.starts, _in_bytes(taught.signals.odds)) if taught.signals else ()
-    return taught.edu_starts, boundaries, taught.nodes.ravel(), splits, labels, *signals
-
-
-def _in_bytes(probabilities: np.ndarray | None) -> np.ndarray:
-    return (np.asarray(probabilities).ravel() * ODDS).round().astype(np.uint8)
+    odds = taught.boundary_odds, taught.split_targets, taught.label_targets
+    boundaries, splits, labels = ((np.asarray(each).ravel() * ODDS).round().astype(np.uint8) for each in odds)
+    return taught.edu_starts, boundaries, taught.nodes.ravel(), splits, labels
 
 
 def _tag_row(text: str, tagged: TaggedText) -> tuple:

@@ -35,7 +35,7 @@ from discorpus.trainers.parser.scoring import MIN_PIECE_EDUS, pieces
 from discorpus.trainers.parser.settings import ParserSettings
 
 # Raise this with any change to the code that alters what is learnt, so that finished runs are made again.
-VERSION = 4
+VERSION = 3
 
 
 def train_parser(
@@ -152,15 +152,13 @@ def _train(
         _narrow(checkpoint, documents, lessons, settings)
     else:  # Tagging heads stay true only while they are taught; otherwise the encoder drifts from under them.
         checkpoint.lemmas = lemma_table(lessons, checkpoint.lemmas) if lessons and has_tags(lessons) else None
-        if any(each.relations for each in documents) and not checkpoint.config.has_signals:
-            checkpoint.add_signals()
     checkpoint.config, checkpoint.heads = replace(checkpoint.config, calibration=[]), {}
     steps = Steps(documents, lessons, TextEncoder(checkpoint.tokenizer, checkpoint.config), settings, teacher)
     objective = Objective(checkpoint.network, checkpoint.config, len(steps.own_labels))
     transformer = checkpoint.network.pieces.transformer
-    if settings.freeze_words or not lessons:  # A treebank has too few words to move the table usefully.
+    if not lessons:  # A treebank has too few words to move their embeddings usefully.
         transformer.get_input_embeddings().requires_grad_(False)
-    if lessons:  # There are too many lessons to overfit, so dropout would only slow learning.
+    else:  # There are too many lessons to overfit, so dropout would only slow learning.
         switch_off_dropout(transformer)
     in_encoder = set(transformer.parameters())
     learning = [weight for weight in objective.parameters() if weight.requires_grad]

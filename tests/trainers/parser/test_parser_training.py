@@ -15,7 +15,6 @@ from discorpus.annotators.parser.backends.torch_backend import TorchBackend, enc
 from discorpus.annotators.parser.encoding import TextEncoder, word_spans
 from discorpus.annotators.parser.loading import SHIPPED, find_model, load_parser
 from discorpus.annotators.parser.parser import Parser
-from discorpus.annotators.parser.signals import NONE, sense_column, signal_chances
 from discorpus.schemas.subtrees import subtree
 from discorpus.schemas.tree import Discourse, Edu, Node
 from discorpus.trainers.parser.checkpoint import Checkpoint
@@ -208,7 +207,7 @@ def with_gum_labels(toy):
 def in_format_1(parser, folder):
     shutil.copytree(parser, folder)
     config = json.loads((folder / "parser.json").read_text()) | {"format_version": 1}
-    del config["attention_heads"], config["word_table_in"], config["has_signals"]
+    del config["attention_heads"], config["word_table_in"]
     (folder / "parser.json").write_text(json.dumps(config))
     splits = onnx.load(folder / "splits.onnx")
     del splits.graph.node[-1].input[-1]  # It gave no states of nodes.
@@ -246,28 +245,6 @@ def test_heads_run_on_torch_and_survive_quantising(tmp_path, trained):
             "Contingency.Cause.Reason",
             "Comparison.Contrast",
         ]
-
-
-def test_lessons_pass_on_a_teachers_connectives(tmp_path, encoder):
-    gum, text = write_toy_gum(tmp_path / "gum"), "cats ran because we left. dogs ate but they slept."
-
-    def senses(folder):
-        parser = load_parser(find_model(str(folder)))
-        (scores,) = parser.analyse([text], lambda analysis: analysis.word_scores, None)
-        return signal_chances(scores)[0].argmax(axis=1).tolist()
-
-    train_parser(gum, tmp_path / "teacher", quick(encoder), export=False)
-    right = [NONE] * 12
-    right[2], right[8] = map(sense_column, ("Contingency.Cause.Reason", "Comparison.Contrast"))
-    assert senses(tmp_path / "teacher") == right
-
-    pq.write_table(pa.table({"text": [toy_discourse(n).text for n in range(60)]}), tmp_path / "t.parquet")
-    teach([tmp_path / "t.parquet"], lessons := tmp_path / "lessons.parquet", [str(tmp_path / "teacher")])
-    seed = next(seed for seed in range(40) if "because" not in toy_discourse(seed).text)
-    train_parser(
-        gum / f"rs4/GUM_toy_{seed}.rs3", tmp_path / "student", quick(encoder, lesson_ratio=5), lessons
-    )
-    assert senses(tmp_path / "student") == right
 
 
 def test_a_narrowed_parser_is_smaller_and_parses_as_its_teacher_does(tmp_path, trained, treebank):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from discorpus.annotators.parser.config import SIGNAL_COUNT, SIGNALS
+from discorpus.annotators.parser.config import WORD_CLASSIFIERS
 from discorpus.annotators.parser.encoding import MARKS
 from discorpus.annotators.parser.inputs import TEXT_EDGE
 from discorpus.schemas.tree import LABELS
@@ -34,15 +34,8 @@ class PieceEncoder(nn.Module):
             nn.Dropout(0.1),
             nn.Linear(2 * size, WIDTH),
             nn.ReLU(),
-            nn.Linear(WIDTH, SIGNALS.start),
+            nn.Linear(WIDTH, WORD_CLASSIFIERS[-1].stop),
         )
-
-    @torch.no_grad()
-    def add_signals(self) -> None:
-        old, new = self.classify[-1], nn.Linear(WIDTH, SIGNALS.start + SIGNAL_COUNT)
-        for name, weight in old.named_parameters():
-            new.get_parameter(name)[: SIGNALS.start] = weight
-        self.classify[-1] = new
 
     def forward(self, ids: Tensor, marks: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:
         embedded = self.transformer.get_input_embeddings()(ids) + self.marks(marks)

@@ -45,10 +45,7 @@ def new_network(config: ParserConfig, pretrained: bool = True) -> Network:
 
         adapter = LoraConfig(r=config.lora_rank, lora_alpha=2 * config.lora_rank, target_modules="all-linear")
         inject_adapter_in_model(adapter, transformer)
-    network = Network(transformer)
-    if config.has_signals:
-        network.pieces.add_signals()
-    return network
+    return Network(transformer)
 
 
 def keep_units(units: nn.Module, output: nn.Linear, kept: Tensor) -> None:

@@ -4,39 +4,18 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from random import Random
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from discorpus.annotators.parser.analysis import Analysis
-from discorpus.annotators.parser.config import (
-    EDU_START,
-    EXPLICIT_SIGNAL,
-    IMPLICIT_SIGNAL,
-    SIGNAL_CLASSIFIERS,
-    SIGNAL_COUNT,
-    WORD_CLASSIFIERS,
-)
+from discorpus.annotators.parser.config import EDU_START, WORD_CLASSIFIERS
 from discorpus.annotators.parser.decoding import candidate_splits
-from discorpus.annotators.parser.encoding import word_spans
-from discorpus.annotators.parser.signals import GOES_ON, NONE, sense_column, signal_chances
 from discorpus.schemas.tree import LABEL_NUMBERS, LABELS, Discourse
-from discorpus.trainers.parser.data.gdtb import GoldRelation
-
-NO_SIGNAL = np.isin(np.arange(SIGNAL_COUNT), [part.start + NONE for part in SIGNAL_CLASSIFIERS])
-LEAST_SIGNAL = 0.01
 
 _STOP = re.compile(r"(?<=\w)[.!?](?=\s|$)")
 _PAUSE = re.compile(r"(?<=\w)[,.!?;:](?=\s|$)")
 _EMOJI = "😂😭🙂👍🔥🤔❤"
-
-
-class Signals(NamedTuple):
-    """The words that may have a signal: where each starts in the text, and a row of probabilities for it."""
-
-    starts: np.ndarray
-    odds: np.ndarray
 
 
 @dataclass(slots=True)
@@ -55,7 +34,6 @@ class LabelledText:
     """For each word, a teacher's probability that it starts an EDU. Without them, `edu_starts` are sure."""
     states: np.ndarray | None = None
     """A teacher's, of each piece."""
-    signals: Signals | None = None
 
 
 def gold_example(
@@ -74,32 +52,6 @@ def gold_example(
     )
 
 
-def gold_signals(text: str, offset: int, relations: Sequence[GoldRelation]) -> Signals:
-    """For the part of a document that starts at `offset`."""
-    rows: dict[int, np.ndarray] = {}
-
-    def mark(start: int, classifier: slice, columns: list[int]) -> None:
-        row = rows.setdefault(start, NO_SIGNAL.astype(np.float32))[classifier]
-        row[:] = np.bincount(columns, minlength=len(row)) / len(columns)
-
-    for relation in relations:
-        start, end = relation.start - offset, relation.end - offset
-        if end > 0 and 0 <= start < len(text):
-            classifier = EXPLICIT_SIGNAL if relation.is_explicit else IMPLICIT_SIGNAL
-            mark(start, classifier, list(map(sense_column, relation.senses)))
-            for later, _ in word_spans(text[start:end])[1:]:
-                mark(start + later, classifier, [GOES_ON])
-    return Signals(np.array(list(rows), np.int64), np.array(list(rows.values())).reshape(-1, SIGNAL_COUNT))
-
-
-def _taught_signals(analysis: Analysis) -> Signals | None:
-    if not analysis.has_signals:
-        return None
-    odds = np.hstack(signal_chances(analysis.word_scores), dtype=np.float32)
-    kept = odds[:, NO_SIGNAL].min(axis=1) < 1 - LEAST_SIGNAL
-    return Signals(np.array(analysis.encoding.word_starts)[kept], odds[kept])
-
-
 def taught_example(analysis: Analysis) -> LabelledText:
     """All that a teacher made of a text."""
     nodes, scores = analysis.decisions, analysis.word_scores
@@ -115,7 +67,6 @@ def taught_example(analysis: Analysis) -> LabelledText:
         word_tags=np.stack([scores[:, part].argmax(axis=1) for part in WORD_CLASSIFIERS[1:]], axis=1),
         boundary_odds=softmax(scores[:, EDU_START], axis=1)[:, 1],
         states=analysis.states,
-        signals=_taught_signals(analysis),
     )
 
 

@@ -1,6 +1,6 @@
 """Lessons: unlabelled texts with what teachers said about them, in a Parquet file.
 
-spaCy teaches the tag columns and larger parsers the others. Any group may be absent.
+spaCy teaches the tag columns and larger parsers the tree columns. Either group may be absent.
 """
 
 from collections import Counter
@@ -14,13 +14,12 @@ import pyarrow.compute as pc
 import pyarrow.dataset
 import pyarrow.parquet as pq
 
-from discorpus.annotators.parser.config import SIGNAL_COUNT
 from discorpus.annotators.parser.tagging import Lemmas
 from discorpus.annotators.tags import CONTENT_TAGS
 from discorpus.schemas.atomic import replacing
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.tree import LABELS
-from discorpus.trainers.parser.data.examples import LabelledText, Signals
+from discorpus.trainers.parser.data.examples import LabelledText
 
 TAG_COLUMNS = pa.schema(
     {
@@ -37,14 +36,8 @@ TREE_COLUMNS = pa.schema(
         "label_odds": pa.list_(pa.uint8()),  # likewise for each label
     }
 )
-SIGNAL_COLUMNS = pa.schema(
-    {
-        "signal_starts": pa.list_(pa.int32()),
-        "signal_odds": pa.list_(pa.uint8()),  # for each of those words, each signal's probability
-    }
-)
 ODDS = 255
-_COLUMNS = ["text", *TAG_COLUMNS.names, *TREE_COLUMNS.names, *SIGNAL_COLUMNS.names]
+_COLUMNS = ["text", *TAG_COLUMNS.names, *TREE_COLUMNS.names]
 
 
 def read_lessons(paths: Sequence[Path]) -> pa.Table:
@@ -97,9 +90,6 @@ def lesson_example(lessons: pa.Table, row: int) -> LabelledText:
         return lessons[name][row].values.to_numpy() if name in lessons.column_names else np.empty(0)
 
     nodes = column("nodes").reshape(-1, 3).astype(np.int64)
-    signals = Signals(
-        column("signal_starts"), column("signal_odds").reshape(-1, SIGNAL_COUNT) / np.float32(ODDS)
-    )
     return LabelledText(
         text=lessons["text"][row].as_py(),
         edu_starts=column("edu_starts"),
@@ -109,7 +99,6 @@ def lesson_example(lessons: pa.Table, row: int) -> LabelledText:
         own_labels=np.full(len(nodes), -1),
         word_tags=column("word_tags").reshape(-1, 4) if has_tags(lessons) else None,
         boundary_odds=column("boundary_odds") / np.float32(ODDS),
-        signals=signals if SIGNAL_COLUMNS.names[0] in lessons.column_names else None,
     )
 
 

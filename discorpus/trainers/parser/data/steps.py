@@ -1,7 +1,7 @@
 """The batch of each training step. It follows from the step's number alone, so a run resumes exactly."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 from math import ceil
 from random import Random
@@ -9,20 +9,11 @@ from random import Random
 import numpy as np
 import pyarrow as pa
 
-from discorpus.annotators.parser.config import SIGNAL_COUNT
 from discorpus.annotators.parser.decoding import LONGEST_FREE_SPAN, candidate_splits
 from discorpus.annotators.parser.encoding import Encoding, TextEncoder
 from discorpus.annotators.parser.parser import Parser
 from discorpus.schemas.subtrees import maximal_spans, subtree
-from discorpus.trainers.parser.data.examples import (
-    NO_SIGNAL,
-    LabelledText,
-    Signals,
-    gold_example,
-    gold_signals,
-    roughened,
-    taught_example,
-)
+from discorpus.trainers.parser.data.examples import LabelledText, gold_example, roughened, taught_example
 from discorpus.trainers.parser.data.lessons import lesson_example
 from discorpus.trainers.parser.data.treebanks import Document
 from discorpus.trainers.parser.settings import ParserSettings
@@ -41,8 +32,6 @@ class Batch:
     """For each word, the probability that it starts an EDU."""
     tag_targets: np.ndarray
     """A row a word, with a column for each of the other word classifiers."""
-    signal_targets: np.ndarray
-    """A row of probabilities a word. It is all 0 in a text whose connectives are not known."""
     triples: np.ndarray
     """Every candidate split of every node, as (first, split, last) over the whole batch."""
     cells: np.ndarray
@@ -100,11 +89,7 @@ class Steps:
         first, last = random.choice([span for span in spans if span[0] < span[1]])
         nodes = zip(discourse.tree, document.labels, strict=True)
         labels = [label for node, label in nodes if first <= node.first and node.last <= last]
-        example = gold_example(subtree(discourse, first, last), labels, self.own_labels)
-        if not document.relations:
-            return example
-        signals = gold_signals(example.text, discourse.edus[first].start, document.relations)
-        return replace(example, signals=signals)
+        return gold_example(subtree(discourse, first, last), labels, self.own_labels)
 
     def _draw_lesson(self, random: Random) -> LabelledText:
         return lesson_example(self._lessons, random.randrange(len(self._lessons or ())))
@@ -118,24 +103,12 @@ def _fill(words: float, draw: Callable[[Random], LabelledText], random: Random) 
     return examples
 
 
-def _words_at(offsets: np.ndarray, encoding: Encoding) -> np.ndarray:
-    return np.searchsorted(encoding.word_ends, offsets, side="right").clip(max=len(encoding.word_ends) - 1)
-
-
-def _signal_targets(signals: Signals | None, encoding: Encoding) -> np.ndarray:
-    targets = np.zeros((len(encoding.word_ends), SIGNAL_COUNT), np.float32)
-    if signals:
-        targets[:] = NO_SIGNAL
-        targets[_words_at(signals.starts, encoding)] = signals.odds
-    return targets
-
-
 def _batch(examples: Sequence[LabelledText], encoder: TextEncoder) -> Batch:
     encodings = [encoder.encode(example.text) for example in examples]
     edu_words, boundaries, tags, nodes, edu_count = [], [], [], [], 0
     for example, encoding in zip(examples, encodings, strict=True):
         word_count = len(encoding.word_ends)
-        words = _words_at(example.edu_starts, encoding)
+        words = np.searchsorted(encoding.word_ends, example.edu_starts, side="right").clip(max=word_count - 1)
         odds = example.boundary_odds
         boundaries.append(np.isin(np.arange(word_count), words) if odds is None else odds)
         tags.append(np.full((word_count, 4), IGNORED) if example.word_tags is None else example.word_tags)
@@ -154,7 +127,6 @@ def _batch(examples: Sequence[LabelledText], encoder: TextEncoder) -> Batch:
         edu_words,
         np.concatenate(boundaries, dtype=np.float32),
         np.concatenate(tags, dtype=np.int64),
-        np.concatenate(list(map(_signal_targets, (example.signals for example in examples), encodings))),
         triples=np.stack([firsts[owners], lowest[owners] + ranks, lasts[owners]], axis=1),
         cells=np.stack([owners, ranks]),
         split_targets=np.concatenate([example.split_targets for example in examples]),
