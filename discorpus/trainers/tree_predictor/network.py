@@ -44,6 +44,8 @@ class PredictorNetwork(nn.Module):
         self.decoder.embed_tokens.requires_grad_(False)
         self.relation = nn.Linear(width, len(RELATIONS) + 1)  # The last is the leaf.
         self.nuclearity = nn.Linear(width, len(NUCLEARITIES))
+        # Not in the paper, whose two heads are independent, and so draw pairs such as Joint:SN.
+        self.pairs = nn.Parameter(torch.zeros(width, len(RELATIONS) * len(NUCLEARITIES)))
 
     def forward(
         self, ids: Tensor, mask: Tensor, parents: Tensor, steps: Tensor, sizes: Tensor, chosen: Tensor
@@ -73,10 +75,10 @@ class PredictorNetwork(nn.Module):
             use_cache=cache is not None,
             **{cache_argument(self.decoder): cache},
         ).last_hidden_state
-        relations, nuclearities = (
-            head(states).float().log_softmax(-1) for head in (self.relation, self.nuclearity)
-        )
-        labels = (relations[..., :-1, None] + nuclearities[..., None, :]).flatten(-2)
+        relations = self.relation(states).float().log_softmax(-1)
+        by_relation = (states @ self.pairs).unflatten(-1, (len(RELATIONS), -1))
+        nuclearities = (self.nuclearity(states)[..., None, :] + by_relation).float().log_softmax(-1)
+        labels = (relations[..., :-1, None] + nuclearities).flatten(-2)
         return torch.cat([labels, relations[..., -1:]], -1)
 
 

@@ -32,9 +32,9 @@ class NeuralPredictor(Predictor):
     def load(cls, run: Run, device: str) -> Self:
         pretrained = AutoModel.from_config(AutoConfig.from_pretrained(run.folder), dtype=torch.float32)
         network = PredictorNetwork(pretrained, run.settings["max_edus"])
-        # One of version 0.1 was never told sizes, and keeps a table of zeros for them.
+        # One of version 0.1 lacks two tables, which have no effect while they are zero.
         missing, _ = load_model(network, run.folder / WEIGHTS_FILE, strict=False)
-        if lacking := set(missing) - {"sizes.weight"}:
+        if lacking := set(missing) - {"sizes.weight", "pairs"}:
             raise DiscorpusError(f"The predictor in {run.folder} lacks weights, such as {min(lacking)}.")
         return cls(network.to(device).eval(), AutoTokenizer.from_pretrained(run.folder))
 

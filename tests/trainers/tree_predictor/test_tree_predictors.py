@@ -4,6 +4,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.torch import load_file, save_file
 from transformers import BartConfig, BartModel
 
 from discorpus.schemas.errors import DiscorpusError
@@ -13,7 +14,7 @@ from discorpus.trainers.generator.plans.plan import Plan, check_plan
 from discorpus.trainers.harness.runs import Run
 from discorpus.trainers.tree_predictor.counts import CountTable
 from discorpus.trainers.tree_predictor.growth import Growth, choices
-from discorpus.trainers.tree_predictor.predictor import load_predictor
+from discorpus.trainers.tree_predictor.predictor import WEIGHTS_FILE, load_predictor
 from discorpus.trainers.tree_predictor.settings import PredictorSettings
 from discorpus.trainers.tree_predictor.training import train_tree_predictor
 from tests.schemas.tree_strategies import chain, discourses
@@ -84,3 +85,12 @@ def test_the_neural_predictor_learns_from_the_prompt_and_beats_the_counts(cli, c
 
     assert right_roots(predictor) >= 36 > right_roots(counts)
     assert len({len(tree) for tree in predictor.predict(["Stories"] * 20, seed=0)}) > 1
+
+    weights = load_file(file := run.folder / WEIGHTS_FILE)
+    del weights["sizes.weight"], weights["pairs"]  # As version 0.1 stored it.
+    save_file(weights, file)
+    assert len(load_predictor(run.folder).predict(["Stories"], [5], seed=0)[0]) == 4
+    del weights["relation.weight"]
+    save_file(weights, file)
+    with pytest.raises(DiscorpusError, match="lacks weights"):
+        load_predictor(run.folder)
