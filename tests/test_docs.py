@@ -6,6 +6,7 @@ and the cheap ones run. Each page gets its own copy of a folder with the files t
 
 import functools
 import importlib
+import inspect
 import os
 import pkgutil
 import re
@@ -176,3 +177,8 @@ def test_what_the_prose_names_exists(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", FENCE.sub("", target.read_text("utf-8")), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def test_every_public_function_shows_its_signature():
+    functions = list(filter(inspect.isfunction, (getattr(discorpus, name) for name in discorpus.__all__)))
+    assert discorpus.build in functions and all(map(inspect.signature, functions))

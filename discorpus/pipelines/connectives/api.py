@@ -1,5 +1,7 @@
 """Building a dataset of connectives, and running the experiment, from Python."""
 
+from __future__ import annotations  # Or `inspect.signature` fails on names that only mypy imports.
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 

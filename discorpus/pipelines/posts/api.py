@@ -1,5 +1,7 @@
 """Building a corpus from Python."""
 
+from __future__ import annotations  # Or `inspect.signature` fails on names that only mypy imports.
+
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
