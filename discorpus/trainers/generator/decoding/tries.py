@@ -249,13 +249,14 @@ class Writer:
                 attempt.signalled |= {cue.split for cue in attempt.cues}
                 attempt.cues = []
                 return ids
+        last_word = text.lower().split()[-1:]
         while attempt.cues:
             split, weights = attempt.cues.pop(0)
             fits = (_SENTENCE_START if starts_sentence else _MID_SENTENCE).match
             options = {
                 space + words: each
                 for words, each in weights.items()
-                if fits(words) and words.split()[:1] != text.lower().split()[-1:]  # Not "But if", "if".
+                if fits(words) and words.split()[:1] != last_word  # Not "But if", "if".
             }
             if ids := self._drawn(attempt, options, logits):
                 attempt.signalled |= {split}
