@@ -27,18 +27,24 @@ CONVERTED_ROWS = 128
 
 
 def train_on_posts(
-    release: Release, kind: str, settings: Any, exclude: Collection[str] | None, train: Trainer
+    release: Release,
+    kind: str,
+    settings: Any,
+    exclude: Collection[str] | None,
+    train: Trainer,
+    version: int = VERSION,
 ) -> Run:
     """Train, resume, or find finished.
 
     `exclude` holds the ids of posts or threads that must not be seen. Without it, a task's release leaves
-    out the posts that hold its test texts or prompts.
+    out the posts that hold its test texts or prompts. A trainer that has changed by itself gives its
+    own `version`.
     """
     exclude = task_exclusions(release.path, settings.model) if exclude is None else frozenset(exclude)
     parents = runs_named(settings.model, "generator")
     # A run is known by its name, which stands for its data and settings.
     start = parents[0].folder.resolve().name if parents else model_identity(settings.model)
-    identity = asdict(settings) | {"model": start, "version": VERSION}
+    identity = asdict(settings) | {"model": start, "version": version}
     if exclude:
         identity["excluded"] = fingerprint(sorted(exclude))
     run = Run.on_release(release, kind, identity, parents)

@@ -23,7 +23,7 @@ from discorpus.trainers.harness.fitting import Optimisation, fit
 from discorpus.trainers.harness.pretrained import pretrained_encoder
 from discorpus.trainers.harness.processes import is_main_process
 from discorpus.trainers.harness.runs import Run
-from discorpus.trainers.post_runs import shuffled_posts, train_on_posts
+from discorpus.trainers.post_runs import VERSION, shuffled_posts, train_on_posts
 
 MAX_TOKENS = 128
 MOST_PAIRS = 500_000
@@ -38,7 +38,7 @@ def train_order_head(
 ) -> Run:
     """Train, resume, or find finished. For `exclude`, see `train_on_posts`."""
     release = open_release(dataset, "posts")
-    return train_on_posts(release, ORDER_HEAD, settings or OrderHeadSettings(), exclude, _train)
+    return train_on_posts(release, ORDER_HEAD, settings or OrderHeadSettings(), exclude, _train, VERSION + 1)
 
 
 def _train(

@@ -33,9 +33,11 @@ class NeuralPredictor(Predictor):
         pretrained = AutoModel.from_config(AutoConfig.from_pretrained(run.folder), dtype=torch.float32)
         network = PredictorNetwork(pretrained, run.settings["max_edus"])
         # One of version 0.1 lacks two tables, which have no effect while they are zero.
-        missing, _ = load_model(network, run.folder / WEIGHTS_FILE, strict=False)
+        missing, unexpected = load_model(network, run.folder / WEIGHTS_FILE, strict=False)
         if lacking := set(missing) - {"sizes.weight", "pairs"}:
             raise DiscorpusError(f"The predictor in {run.folder} lacks weights, such as {min(lacking)}.")
+        if unexpected:
+            raise DiscorpusError(f"The predictor in {run.folder} has unknown weights: {min(unexpected)}.")
         return cls(network.to(device).eval(), AutoTokenizer.from_pretrained(run.folder))
 
     def save(self, folder: Path) -> None:

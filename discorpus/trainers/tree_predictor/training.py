@@ -21,7 +21,7 @@ from discorpus.trainers.harness.pretrained import pretrained_encoder
 from discorpus.trainers.harness.processes import is_main_process, process_count
 from discorpus.trainers.harness.runs import Run
 from discorpus.trainers.harness.sampling import NO_TARGET
-from discorpus.trainers.post_runs import train_on_posts
+from discorpus.trainers.post_runs import VERSION, train_on_posts
 from discorpus.trainers.tree_predictor.counts import CountTable, titled_trees
 from discorpus.trainers.tree_predictor.growth import choices, loss_given_size
 from discorpus.trainers.tree_predictor.network import PredictorNetwork, opening_inputs, prompt_inputs
@@ -37,8 +37,9 @@ def train_tree_predictor(
     dataset: str | Path, settings: PredictorSettings | None = None, exclude: Collection[str] | None = None
 ) -> Run:
     """Train, resume, or find finished. For `exclude`, see `train_on_posts`."""
-    release = open_release(dataset, "posts")
-    return train_on_posts(release, "tree-predictor", settings or PredictorSettings(), exclude, _learn)
+    settings, release = settings or PredictorSettings(), open_release(dataset, "posts")
+    version = VERSION if settings.model == COUNTS else VERSION + 1
+    return train_on_posts(release, "tree-predictor", settings, exclude, _learn, version)
 
 
 def _learn(
