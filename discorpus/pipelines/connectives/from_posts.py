@@ -16,7 +16,7 @@ from discorpus.pipelines.connectives.documents import DOCUMENTS
 from discorpus.pipelines.connectives.extracting import Extraction, articles_file, stored_counts
 from discorpus.pipelines.connectives.origin import tie
 from discorpus.pipelines.orchestration.progress import progress_bar
-from discorpus.pipelines.orchestration.tasks import Workers
+from discorpus.pipelines.orchestration.workers import Workers
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.forgetting.search import ARTICLES_FOLDER
 from discorpus.pipelines.posts.forgetting.sweep import adopt, finish_forgetting

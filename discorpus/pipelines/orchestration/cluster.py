@@ -19,14 +19,15 @@ from urllib.parse import urlsplit
 
 from distributed import Client, KilledWorker, Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
 from distributed.comm import CommClosedError
-from prefect import Task, settings
+from prefect import settings
 from prefect.events.clients import NullEventsClient
 from prefect.events.worker import EventsWorker
 from prefect_dask import DaskTaskRunner
 
 from discorpus.pipelines.orchestration.pool import WorkerPool
 from discorpus.pipelines.orchestration.proxies import LOOPBACK
-from discorpus.pipelines.orchestration.tasks import Workers
+from discorpus.pipelines.orchestration.tasks import TaskWorkers
+from discorpus.pipelines.orchestration.workers import Workers
 from discorpus.schemas.errors import DiscorpusError
 
 WITHOUT_SERVER: dict[Any, Any] = {
@@ -85,7 +86,7 @@ def _on_worker(plugin: str, job: Callable[[], Any], memory: int) -> Any:
     return get_worker().plugins[plugin].run(job, memory)  # type: ignore[attr-defined]
 
 
-class ClusterWorkers(Workers):
+class ClusterWorkers(TaskWorkers):
     def __init__(self, runner: DaskTaskRunner, processes: _Processes) -> None:
         super().__init__(runner, 1)
         self._client, self._address = runner.client, runner.address
@@ -93,11 +94,11 @@ class ClusterWorkers(Workers):
         self._empty_since: float | None = None
         self.check()
 
-    def submit(self, step: Task[..., Any], job: Callable[[], Any], memory: int) -> Any:
+    def submit(self, name: str, job: Callable[[], Any], memory: int) -> Any:
         with settings.temporary_settings(
             {} if self._reports else WITHOUT_SERVER
         ):  # They travel with the task.
-            return super().submit(step, partial(_on_worker, self._name, job, memory), 0)
+            return super().submit(name, partial(_on_worker, self._name, job, memory), 0)
 
     def check(self) -> None:
         """Follow the cluster's size, and do not wait for ever on an empty one."""

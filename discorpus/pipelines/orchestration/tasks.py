@@ -1,11 +1,9 @@
 """Running a step's jobs as Prefect tasks."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
-from itertools import islice
-from queue import Empty, SimpleQueue
+from functools import cache, partial
 from typing import Any
 
 import prefect
@@ -15,6 +13,7 @@ from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from discorpus.pipelines.orchestration.errors import Withheld, discreet, revealing, withholding
 from discorpus.pipelines.orchestration.pool import WorkerDied, current_pool, default_workers, worker_pool
+from discorpus.pipelines.orchestration.workers import Workers
 from discorpus.pipelines.recipe import Recipe
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import require_extra
@@ -64,52 +63,18 @@ def step[Result](name: str, function: Callable[..., Result], *arguments: Any) ->
         _step_body.reset(token)
 
 
-class Workers:
+class TaskWorkers(Workers):
     def __init__(self, runner: TaskRunner[Any], count: int) -> None:
         self.runner, self.count = runner, count
 
-    def map[Job, Result](
-        self,
-        name: str,
-        function: Callable[[Job], Result],
-        jobs: Iterable[Job],
-        memory: Callable[[Job], int] = lambda job: 0,
-        meanwhile: Callable[[], object] = lambda: None,
-    ) -> Iterator[tuple[Job, Result]]:
-        """Run a task for each job, and yield the results as they come. Jobs are drawn as they are needed.
-
-        A job may run twice. `function` must be importable, and its module should not import Prefect.
-        `memory` gives the bytes that a job adds to its worker. A machine runs only as many as fit in it.
-        `meanwhile` is called several times a second.
-        """
-        step = run_job.with_options(name=name)
-        finished: SimpleQueue[tuple[Job, Any]] = SimpleQueue()
-        waiting, running = iter(jobs), 0
-        while True:
-            for job in islice(waiting, max(2 * self.count - running, 0)):
-                future = self.submit(step, partial(function, job), memory(job))
-                future.add_done_callback(partial(lambda job, done: finished.put((job, done)), job))
-                running += 1
-            if not running:
-                return
-            self.check()
-            meanwhile()
-            # Under the signal handler that Polars installs, Ctrl-C does not end a wait that has no time-out.
-            try:
-                job, done = finished.get(timeout=0.2)
-            except Empty:
-                continue
-            running -= 1
-            with revealing():
-                result = done.result()
-            yield job, result
-
-    def submit(self, step: Task[..., Any], job: Callable[[], Any], memory: int) -> Any:
+    def submit(self, name: str, job: Callable[[], Any], memory: int) -> Any:
         # Prefect does not walk through a partial.
-        return self.runner.submit(step, {"job": job, "memory": memory})
+        return self.runner.submit(_named_job(name), {"job": job, "memory": memory})
 
-    def check(self) -> None:
-        """Called while jobs run, for workers that can come and go."""
+
+@cache
+def _named_job(name: str) -> Task[..., Any]:
+    return run_job.with_options(name=name)
 
 
 @contextmanager
@@ -127,7 +92,7 @@ def open_workers(recipe: Recipe) -> Iterator[Workers]:
         runner: TaskRunner[Any] = ThreadPoolTaskRunner(max_workers=2 * pool.size)
         with runner:
             try:
-                yield Workers(runner, pool.size)
+                yield TaskWorkers(runner, pool.size)
             except BaseException:
                 pool.close()  # No job may still be writing when the folder's lock goes.
                 raise

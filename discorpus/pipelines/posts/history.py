@@ -10,12 +10,13 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from discorpus.pipelines.orchestration.workers import Workers
 from discorpus.pipelines.posts import keys
 from discorpus.pipelines.posts.forgetting.search import PARENTS_FOLDER
 from discorpus.pipelines.posts.records.store import FORMER_AUTHORS, VERSIONS_METADATA
@@ -26,9 +27,6 @@ from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.release.manifest import SPLITS
 from discorpus.schemas.release.reader import Release
-
-if TYPE_CHECKING:
-    from discorpus.pipelines.orchestration.tasks import Workers
 
 TEXTS = pl.Schema(
     {

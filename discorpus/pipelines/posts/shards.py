@@ -7,23 +7,20 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from discorpus.pipelines.orchestration.progress import progress_bar
+from discorpus.pipelines.orchestration.workers import Workers
 from discorpus.pipelines.storage.grouping import Frames, Grouper, Pieces, Spill, load
 from discorpus.pipelines.storage.parquet import read_rows
 from discorpus.pipelines.storage.shards import is_intact, link_shard, shard_path, write_shard
 from discorpus.schemas.release.columns import recipe_columns
 from discorpus.schemas.release.manifest import SPLITS, Shard
 from discorpus.schemas.release.reader import Release
-
-if TYPE_CHECKING:
-    from discorpus.pipelines.orchestration.tasks import Workers
-
 
 _MONTHS = 12 * 10_000
 _UNDATED = _MONTHS - 1

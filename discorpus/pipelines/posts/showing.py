@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from discorpus.annotators.cleaning import is_too_long
 from discorpus.annotators.cleaning.characters import replace_invalid
 from discorpus.pipelines.orchestration.memory import reading_memory
-from discorpus.pipelines.orchestration.tasks import Workers
+from discorpus.pipelines.orchestration.workers import Workers
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.records.collection import Records
 from discorpus.pipelines.posts.records.reading import ReadJob, stored_records

@@ -12,7 +12,7 @@ import polars as pl
 from discorpus.annotators.annotator import Annotator
 from discorpus.pipelines.analysis.scores import parser_scores
 from discorpus.pipelines.extensions.declared import Extensions
-from discorpus.pipelines.orchestration.tasks import Workers
+from discorpus.pipelines.orchestration.workers import Workers
 from discorpus.pipelines.posts.annotation.cache import AnnotationCache, Backlog, look_up
 from discorpus.pipelines.posts.annotation.extending import fill_cache
 from discorpus.pipelines.posts.annotation.worker import Models

@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -14,6 +13,7 @@ from discorpus.pipelines.extensions.declared import Extensions
 from discorpus.pipelines.orchestration import refuse_windows
 from discorpus.pipelines.orchestration.pool import default_workers
 from discorpus.pipelines.orchestration.progress import progress_bar
+from discorpus.pipelines.orchestration.workers import Workers, plain_workers
 from discorpus.pipelines.posts.api import Sources
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.forgetting.sweep import finish_forgetting, forget_new_finds
@@ -36,7 +36,6 @@ from discorpus.pipelines.standoff.finding import WantedSource, related_records
 from discorpus.pipelines.standoff.opening import Standoff, open_standoff
 from discorpus.pipelines.standoff.restoring import RestoreJob, record_columns, restore_shard
 from discorpus.pipelines.standoff.result import LEFT_OUT_FILE, Rehydrated, nothing_came_back
-from discorpus.pipelines.standoff.workers import plain_workers
 from discorpus.pipelines.storage import publishing
 from discorpus.pipelines.storage.grouping import Grouper, Stored
 from discorpus.pipelines.storage.parquet import read_parquet
@@ -47,9 +46,6 @@ from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.release.corpus import open_corpus
 from discorpus.schemas.release.manifest import Counts, Shard
-
-if TYPE_CHECKING:
-    from discorpus.pipelines.orchestration.tasks import Workers
 
 
 def rehydrate(

@@ -28,7 +28,7 @@ def kill(record):
 
 
 def kill_between_jobs(phase, seconds, record):
-    from discorpus.pipelines.orchestration.tasks import Workers
+    from discorpus.pipelines.orchestration.workers import Workers
     from discorpus.pipelines.posts import shards
 
     shards._JOB_SHARDS = 2  # Otherwise one job would write so small a release.

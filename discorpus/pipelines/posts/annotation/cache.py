@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from discorpus.pipelines.orchestration.progress import progress_bar
+from discorpus.pipelines.orchestration.workers import Workers
 from discorpus.pipelines.posts.annotation.worker import (
     AnnotateJob,
     Models,
@@ -25,9 +25,6 @@ from discorpus.pipelines.storage.grouping import (
     positions_by_number,
 )
 from discorpus.pipelines.storage.parquet import read_parquet
-
-if TYPE_CHECKING:
-    from discorpus.pipelines.orchestration.tasks import Workers
 
 # About ten seconds of work at most. Jobs shrink towards the end, so that the workers finish together.
 _MOST_WORDS, _FEWEST_WORDS = 150_000, 3_000

@@ -2,21 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 import pyarrow as pa
 
 from discorpus.pipelines.extensions.loading import StepSpec, blaming, loaded_step
 from discorpus.pipelines.orchestration.progress import progress_bar
+from discorpus.pipelines.orchestration.workers import Workers
 from discorpus.pipelines.posts.annotation.cache import look_up, rows_at
 from discorpus.pipelines.posts.annotation.worker import Rows, read_cached, read_records, write_cached
 from discorpus.pipelines.storage.grouping import Grouper, Stored
 from discorpus.schemas.annotation import Annotation
 from discorpus.schemas.release.columns import ANNOTATION_COLUMNS, extra_columns
-
-if TYPE_CHECKING:
-    from discorpus.pipelines.orchestration.tasks import Workers
 
 _JOB_TEXTS, _TEXTS_AT_ONCE = 1000, 64
 

@@ -4,10 +4,10 @@ import math
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from discorpus.pipelines.orchestration.memory import reading_memory
 from discorpus.pipelines.orchestration.progress import progress_bar
+from discorpus.pipelines.orchestration.workers import Workers
 from discorpus.pipelines.posts.forgetting.forget_list import ForgetList
 from discorpus.pipelines.posts.records.cleaning import CleanJob, clean_part
 from discorpus.pipelines.posts.records.ids import Scope, recall_scopes, settle_scopes
@@ -23,9 +23,6 @@ from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.fingerprint import fingerprint
 from discorpus.schemas.formats.characters import encodable
 from discorpus.schemas.release.manifest import SourceEntry
-
-if TYPE_CHECKING:
-    from discorpus.pipelines.orchestration.tasks import Workers
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import msgspec
 import polars as pl
 
+from discorpus.pipelines.orchestration.workers import Workers
 from discorpus.pipelines.posts.records.codes import CodeSet, codes
 from discorpus.pipelines.posts.records.collection import Records, read_all, stored_name
 from discorpus.pipelines.posts.records.reading import ReadJob
@@ -24,9 +24,6 @@ from discorpus.pipelines.storage.grouping import Stored
 from discorpus.pipelines.storage.parquet import read_parquet, write_parquet
 from discorpus.pipelines.storage.workspace import Workspace
 from discorpus.schemas.errors import DiscorpusError
-
-if TYPE_CHECKING:
-    from discorpus.pipelines.orchestration.tasks import Workers
 
 _ID, _THREAD = pl.col("id"), pl.col("thread")
 

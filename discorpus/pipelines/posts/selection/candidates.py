@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from discorpus.pipelines.extensions.loading import StepSpec
-from discorpus.pipelines.orchestration.tasks import Workers
+from discorpus.pipelines.orchestration.workers import Workers
 from discorpus.pipelines.posts.history import TEXTS, History, rules_key
 from discorpus.pipelines.posts.records.collection import Records
 from discorpus.pipelines.posts.selection.context import keyed_relatives, with_context

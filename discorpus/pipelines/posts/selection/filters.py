@@ -18,13 +18,13 @@ import polars as pl
 
 from discorpus.pipelines.extensions.loading import StepSpec, blaming, loaded_step, unload_step
 from discorpus.pipelines.orchestration.progress import progress_bar
+from discorpus.pipelines.orchestration.workers import Workers
 from discorpus.pipelines.posts.selection.funnel import Funnel
 from discorpus.pipelines.storage.grouping import Frames, Grouper
 from discorpus.pipelines.storage.parquet import open_parquet
 from discorpus.schemas.atomic import replacing
 
 if TYPE_CHECKING:
-    from discorpus.pipelines.orchestration.tasks import Workers
     from discorpus.pipelines.posts.records.collection import Records
 
 _KEPT, _DROPPED, _UNSEEN = range(3)
