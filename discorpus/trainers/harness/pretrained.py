@@ -1,6 +1,5 @@
 """The pretrained models that training starts from."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -27,8 +26,3 @@ def pretrained_encoder(name: str, kind: Any, example: str, **options: Any) -> tu
     if tokenizer.pad_token is None:
         raise DiscorpusError(f"'{name}' has no padding token. Give an encoder, such as {example}.")
     return model, tokenizer
-
-
-def cache_argument(model: torch.nn.Module) -> str:
-    """Its name differs between versions of `transformers` 5."""
-    return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"

@@ -11,7 +11,6 @@ from transformers import BartConfig
 from transformers.models.bart.modeling_bart import BartDecoder
 
 from discorpus.schemas.tree import NUCLEARITIES, RELATIONS
-from discorpus.trainers.harness.pretrained import cache_argument
 from discorpus.trainers.harness.sampling import NO_TARGET
 from discorpus.trainers.tree_predictor.embeddings import NodeEmbeddings, path_steps
 from discorpus.trainers.tree_predictor.growth import LEAF, START, Opening
@@ -73,7 +72,7 @@ class PredictorNetwork(nn.Module):
             encoder_hidden_states=prompts,
             encoder_attention_mask=mask,
             use_cache=cache is not None,
-            **{cache_argument(self.decoder): cache},
+            cache=cache,
         ).last_hidden_state
         relations = self.relation(states).float().log_softmax(-1)
         by_relation = (states @ self.pairs).unflatten(-1, (len(RELATIONS), -1))

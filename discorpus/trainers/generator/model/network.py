@@ -11,7 +11,6 @@ from discorpus.trainers.generator.model.additions import Additions
 from discorpus.trainers.generator.model.attention import additive, has_tree, visible
 from discorpus.trainers.generator.model.output_layer import exact_logits, word_loss
 from discorpus.trainers.generator.settings import Limits, Parts
-from discorpus.trainers.harness.pretrained import cache_argument
 from discorpus.trainers.harness.sampling import NO_TARGET
 
 
@@ -27,7 +26,6 @@ class Network(nn.Module):
         head = language_model.get_output_embeddings()
         self.own_head = nn.ParameterList(each for each in head.parameters() if each is not self.tokens.weight)
         self.additions = Additions(self.tokens, self.positions, parts, limits)
-        self._cache_argument = cache_argument(self.body)
         self.dtype: torch.dtype = self.tokens.weight.dtype
         """Of the transformer's layers."""
 
@@ -68,12 +66,12 @@ class Network(nn.Module):
         return states + late.at_slots(slots) if late else states
 
     def transform(self, embedded: Tensor, position: Tensor, mask: Tensor, cache: Any = None) -> Tensor:
-        caching = {"use_cache": cache is not None, self._cache_argument: cache}
         return self.body(
             inputs_embeds=embedded.to(self.dtype),
             position_ids=position,
             attention_mask=mask[:, None],
-            **caching,
+            use_cache=cache is not None,
+            cache=cache,
         ).last_hidden_state
 
     def logits(self, states: Tensor) -> Tensor:
