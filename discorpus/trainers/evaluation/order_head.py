@@ -19,7 +19,7 @@ from discorpus.schemas.release.reader import Release, open_release
 from discorpus.trainers.evaluation.metrics.judges import IN_ORDER, ORDER_HEAD, SWAPPED, Encoder
 from discorpus.trainers.evaluation.outputs import Reader, judged_sentences
 from discorpus.trainers.evaluation.settings import OrderHeadSettings
-from discorpus.trainers.harness.fitting import Optimisation, fit
+from discorpus.trainers.harness.fitting import Optimisation, fit, two_rates
 from discorpus.trainers.harness.pretrained import pretrained_encoder
 from discorpus.trainers.harness.processes import is_main_process
 from discorpus.trainers.harness.runs import Run
@@ -69,11 +69,7 @@ def _train(
         validate_every=max(settings.max_steps // 4, 100),
     )
     collate = partial(_collate, tokenizer)
-    pretrained = set(model.base_model.parameters())
-    groups: list[dict[str, Any]] = [
-        {"params": list(model.base_model.parameters())},
-        {"params": [each for each in model.parameters() if each not in pretrained], "lr": CLASSIFIER_RATE},
-    ]
+    groups = two_rates(model, model.base_model, CLASSIFIER_RATE)
     validation, lengths = sorted(pairs["validation"], key=_length), list(map(_length, pairs["train"]))
     figures = fit(model, run, optimisation, pairs["train"], collate, groups, validation, lengths=lengths)
     if not is_main_process():

@@ -127,6 +127,16 @@ def fit(
     return figures | result.metrics
 
 
+def two_rates(model: torch.nn.Module, pretrained: torch.nn.Module, new_rate: float) -> list[dict[str, Any]]:
+    """Parameter groups in which the weights outside `pretrained` have their own learning rate."""
+    known = set(pretrained.parameters())
+    learning = [each for each in model.parameters() if each.requires_grad]
+    return [
+        {"params": [each for each in learning if each in known]},
+        {"params": [each for each in learning if each not in known], "lr": new_rate},
+    ]
+
+
 def switch_off_dropout(model: torch.nn.Module) -> None:
     for module in model.modules():
         if isinstance(module, torch.nn.Dropout):

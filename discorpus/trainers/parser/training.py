@@ -19,7 +19,7 @@ from discorpus.annotators.parser.encoding import TextEncoder
 from discorpus.annotators.parser.loading import SHIPPED, Model, find_model, load_parser
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.fingerprint import checksum, fingerprint
-from discorpus.trainers.harness.fitting import Optimisation, fit, switch_off_dropout
+from discorpus.trainers.harness.fitting import Optimisation, fit, switch_off_dropout, two_rates
 from discorpus.trainers.harness.processes import is_main_process, wait_for_all
 from discorpus.trainers.harness.runs import Run, model_identity, write_json
 from discorpus.trainers.parser.checkpoint import Checkpoint
@@ -160,15 +160,7 @@ def _train(
         transformer.get_input_embeddings().requires_grad_(False)
     else:  # There are too many lessons to overfit, so dropout would only slow learning.
         switch_off_dropout(transformer)
-    in_encoder = set(transformer.parameters())
-    learning = [weight for weight in objective.parameters() if weight.requires_grad]
-    groups: list[dict[str, Any]] = [
-        {"params": [weight for weight in learning if weight in in_encoder]},
-        {
-            "params": [weight for weight in learning if weight not in in_encoder],
-            "lr": settings.head_learning_rate,
-        },
-    ]
+    groups = two_rates(objective, transformer, settings.head_learning_rate)
     optimisation = Optimisation(
         settings.learning_rate,
         len(steps),

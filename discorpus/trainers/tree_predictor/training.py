@@ -16,7 +16,7 @@ from transformers import AutoModel
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.release.reader import Release, open_release
 from discorpus.schemas.tree import Node
-from discorpus.trainers.harness.fitting import Optimisation, fit
+from discorpus.trainers.harness.fitting import Optimisation, fit, two_rates
 from discorpus.trainers.harness.pretrained import pretrained_encoder
 from discorpus.trainers.harness.processes import is_main_process, process_count
 from discorpus.trainers.harness.runs import Run
@@ -88,11 +88,7 @@ def _train(
         validate_every=max(epoch, steps // 20),
         patience=2,
     )
-    new = [each for name, each in network.named_parameters() if not name.startswith("encoder.")]
-    groups: list[dict[str, Any]] = [
-        {"params": list(network.encoder.parameters())},
-        {"params": new, "lr": settings.new_learning_rate},
-    ]
+    groups = two_rates(network, network.encoder, settings.new_learning_rate)
     collate = partial(_collate, tokenizer, settings.max_edus)
     figures = fit(network, run, optimisation, trees, collate, groups, held_out or None)
     if is_main_process():
