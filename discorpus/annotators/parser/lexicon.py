@@ -1,5 +1,6 @@
 """The phrases that can be connectives, and what English says of them that a small treebank does not."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
@@ -17,6 +18,7 @@ _STAND_INS = {
     "finally": "lastly",
     "in contrast": "conversely, on the contrary",
     "in the meantime": "meanwhile",
+    "rather than": "as opposed to",
 }
 STAND_INS = {
     " ".join(phrase[start:end] for start, end in word_spans(phrase)): known
@@ -36,6 +38,25 @@ DENIERS = frozenset({"but", "even so", "however", "nevertheless", "nonetheless",
 """In PDTB-3, the argument that holds one of these is the one that denies an expectation. GDTB often has it
 the other way, since it follows the nucleus of its tree."""
 
+_AUXILIARY = (
+    "['’](s|d|ll)|am|is|are|was|were|do|does|did|has|have|will|wo|would|can|ca|could|should|may|might"
+)
+_FOLLOWING = {
+    **dict.fromkeys(("so that", "now that"), f"{_AUXILIARY}|means|makes|leaves|seems|sounds"),
+    **dict.fromkeys(("when", "where"), _AUXILIARY),
+    "after": "all [,.]",
+    "as": "opposed|such|to",
+    "because": "of",
+    "either": "[.]|way",
+    "next": "to",
+    "once": "again",
+    "so": "far|many|much",
+}
+_NOT_BEFORE = {phrase: re.compile(f"({words})( |$)") for phrase, words in _FOLLOWING.items()}
+"""Before these words a phrase is something else, as in "so that's why" and "where is it?". The heads have
+seen too few of them to tell."""
+_NOT_AFTER = {"not just": ("why",), "then": ("back", "by", "since", "till", "until")}
+
 
 class Lexicon:
     """Finds phrases among a text's words. Each is given in lower case, with a space between its words."""
@@ -50,5 +71,13 @@ class Lexicon:
         for first, word in enumerate(words):
             if word in self._by_first_word:
                 for phrase, entry in self._by_first_word[word]:
-                    if words[first : first + len(phrase)] == phrase:
-                        yield first, first + len(phrase), entry
+                    past = first + len(phrase)
+                    if words[first:past] == phrase and not _is_lookalike(words, first, past):
+                        yield first, past, entry
+
+
+def _is_lookalike(words: list[str], first: int, past: int) -> bool:
+    phrase = " ".join(words[first:past])
+    if phrase in _NOT_BEFORE:
+        return bool(_NOT_BEFORE[phrase].match(" ".join(words[past : past + 2])))
+    return first > 0 and words[first - 1] in _NOT_AFTER.get(phrase, ())

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from discorpus.annotators.parser.tagging import Lemmas
 
 # Raise this with any change to the code that alters a parse, so that cached annotations are made again.
-PARSER_VERSION = 4
+PARSER_VERSION = 5
 
 SHIPPED = {name: MODELS / name for name in ("default", "fast", "accurate")}
 

@@ -54,6 +54,22 @@ def test_plain_connectives_are_found(parser, text, expected):
     assert (words, found.sense.split(".")[-1], arg1, arg2) == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("I overslept, so that's why I was late.", ["so"]),
+        ("He left early so that we could sleep.", ["so that"]),
+        ("We paid a lot for this. Where is the return?", []),
+        ("I quit in May. Since then, I have slept well.", []),
+        ("I would say no. After all, nobody asked.", []),
+        ("We left after all the guests had gone.", ["after"]),
+    ],
+)
+def test_lookalikes_are_not_connectives(parser, text, expected):
+    found = parser.parse([text])[0].connectives
+    assert [text[each.start : each.end] for each in found if each.is_explicit] == expected
+
+
 def test_connectives_are_the_same_when_linked_in_parts(parser, monkeypatch):
     texts = ["I ran because it rained, but he stayed. If he calls, tell him."]
     (whole,) = parser.parse(texts)
