@@ -91,6 +91,11 @@ class Layout:
         return "subreddit" in self.columns or not _OF_REDDIT.isdisjoint(self.names)
 
     @property
+    def is_dumps(self) -> bool:
+        """Whether even `c13` is Reddit's id here, as it was in 2005."""
+        return "linkid" in self.names or "selftext" in self.names
+
+    @property
     def is_from_r(self) -> bool:
         """Whether RedditExtractoR wrote it."""
         return "golds" in self.names or "dateutc" in self.names

@@ -17,6 +17,7 @@ Row = dict[str, Any]
 _BASE_36 = "0123456789abcdefghijklmnopqrstuvwxyz"
 COUNTED = "row|doc|id|item|post|text|comment|msg|utt|sample|line|thread|conv"
 _LIKE_REDDITS = re.compile(rf"(?!(?:{COUNTED})?\d+$)[0-9a-z]{{1,8}}")
+LETTER_AND_NUMBER = "^[a-z][0-9]+$"
 _POSITION = re.compile(r"\d{1,4}(?:_\d+)*")
 _NOT_IN_SLUG = re.compile(r"[^a-z0-9]|%..")
 _POSTS_REMEMBERED = 100_000
@@ -60,8 +61,10 @@ class Ids:
         self._posts: dict[str, int] = {}
 
     def is_reddits(self, name: str, layout: Layout) -> bool:
-        """One Reddit id in some thousands is all digits, which only its neighbours tell from a number."""
+        """A few of Reddit's ids look like `12345` or `p1234`, and only their neighbours tell them apart."""
         if layout.is_reddits and _LIKE_REDDITS.fullmatch(name):
+            if not self._has_reddits and not layout.is_dumps and re.match(LETTER_AND_NUMBER, name):
+                return False
             self._has_reddits = True
             return True
         return name.startswith(FULL_NAME) or (self._has_reddits and name.isdecimal() and len(name) > 4)

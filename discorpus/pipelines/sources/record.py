@@ -145,7 +145,7 @@ class Source(ABC):
     name: str  # the same in every run, however the input was spelt: its absolute path or its ConvoKit name
 
     # Raise it whenever the same file can give other records: stored results are keyed by it.
-    version: ClassVar[str] = "3"
+    version: ClassVar[str] = "4"
 
     @property
     def files(self) -> list[Path]:

@@ -107,6 +107,13 @@ def test_two_tables_numbered_alike_are_both_kept_and_each_replaces_its_own_rows(
     assert rows(build([post(1)]).corpus).items() > third.items()
 
 
+def test_two_tables_of_reddit_posts_that_count_from_p1_are_both_kept(build, tmp_path):
+    for name in "tea", "coffee":
+        records = [row | {"id": f"p{row['id']}", "subreddit": name} for row in numbered(name, 2)]
+        table(tmp_path / f"dumps/{name}.csv", records)
+    assert set(rows(build().corpus)) == {"t3_p1", "t3_p2", "t3_p1~2", "t3_p2~2"}
+
+
 def test_forgetting_a_row_of_one_table_spares_the_other(build, tmp_path):
     table(tmp_path / "dumps/a.csv", numbered("tea", 2))
     build()

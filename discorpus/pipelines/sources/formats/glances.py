@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from discorpus.pipelines.sources.fields import Layout
-from discorpus.pipelines.sources.ids import COUNTED, FULL_NAME
+from discorpus.pipelines.sources.ids import COUNTED, FULL_NAME, LETTER_AND_NUMBER
 from discorpus.pipelines.sources.record import Glancing, Skipped
 from discorpus.pipelines.sources.values import PLACEHOLDERS
 
@@ -23,7 +23,7 @@ class Glancer:
     """For one file."""
 
     def __init__(self, sieve: Glancing, needs_subreddit: bool) -> None:
-        self._sieve, self._has_shown_one = sieve, False
+        self._sieve, self._has_shown_one, self._own_ids = sieve, False, _COUNTED_ID
         self._fields = [
             "id",
             "thread_id",
@@ -41,6 +41,8 @@ class Glancer:
         has_choices = any(len(layout.columns.get(field, ())) > 1 for field in ("title", "flair"))
         if has_choices or not (layout.is_plain and layout.is_reddits):
             return None
+        if not layout.is_dumps:
+            self._own_ids = f"{_COUNTED_ID}|{LETTER_AND_NUMBER}"
         fields = [*self._fields, *["name"] * with_names]
         columns = {field: layout.columns.get(field, [_DUMPS.get(field, field)])[0] for field in fields}
         if "text" in columns:  # Posts and comments can share a file.
@@ -55,7 +57,7 @@ class Glancer:
             rows = rows.with_columns(text=one.when(text.fill_null("") == "").then(other))
         if rows["id"].head(1).str.slice(0, 3).is_in(FULL_NAME).any():
             rows = rows.with_columns(name="id", id=pl.col("id").str.slice(3))
-        rows = rows.with_columns(is_plain=_is_plain(rows.columns))
+        rows = rows.with_columns(is_plain=_is_plain(rows.columns, self._own_ids))
         if not self._has_shown_one and rows["is_plain"].any():
             # From this one, the normaliser learns that an id of digits alone can be Reddit's here.
             rows = rows.with_columns(pl.col("is_plain") & ~pl.col("is_plain").is_first_distinct())
@@ -86,11 +88,11 @@ class Glancer:
         return self.look(rows if has_texts else rows.with_columns(text=pl.lit(" "), other_text=None))
 
 
-def _is_plain(fields: Sequence[str]) -> pl.Expr:
+def _is_plain(fields: Sequence[str], own_ids: str) -> pl.Expr:
     """Whether a full reading would surely take these fields as they stand."""
     own, title, thread, parent = map(pl.col, ("id", "title", "thread_id", "parent_id"))
     is_post = thread.is_null() & parent.is_null() & (title.str.len_bytes() > 0)
-    is_reddits = (own.str.len_bytes() <= 8) & ~own.str.contains(_COUNTED_ID)
+    is_reddits = (own.str.len_bytes() <= 8) & ~own.str.contains(own_ids)
     if "name" in fields:
         is_reddits |= pl.col("name") == pl.when(is_post).then(pl.lit("t3_")).otherwise(pl.lit("t1_")) + own
     conditions = {
