@@ -1,8 +1,9 @@
 """PDTB-style relations from a parsed text: which anchors have one, and its arguments and sense."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -58,6 +59,20 @@ class Found(NamedTuple):
     """For its confidence."""
 
 
+class _Linked(NamedTuple):
+    """A row for each anchor that has a relation."""
+
+    anchors: np.ndarray
+    entries: np.ndarray
+    scores: np.ndarray
+    window: np.ndarray
+    sentences: np.ndarray
+    """Of each EDU in the window."""
+    edus: np.ndarray
+    pointers: np.ndarray
+    sense_chances: np.ndarray
+
+
 class ConnectiveFinder:
     def __init__(self, inventory: Inventory, judge: Graph, link: Graph) -> None:
         self.inventory, self._judge, self._link = inventory, judge, link
@@ -68,54 +83,65 @@ class ConnectiveFinder:
         second_levels = np.array([at_depth(sense, 2) for sense, _ in inventory.senses])
         self._same_second_level = second_levels[:, None] == second_levels
 
-    def __call__(self, analysis: Analysis) -> list[Connective]:
-        if not (found := self.find(analysis)):
-            return []
-        sureness = confidences(np.array([each.evidence for each in found]), self.inventory.calibration)
-        return [
-            each.connective._replace(confidence=confidence)
-            for each, confidence in zip(found, sureness.round(3).tolist(), strict=True)
-        ]
+    def __call__(self, analyses: Sequence[Analysis]) -> list[list[Connective]]:
+        found = self.find(analyses)
+        if not (evidence := [each.evidence for text in found for each in text]):
+            return [[] for _ in analyses]
+        sureness = iter(confidences(np.array(evidence), self.inventory.calibration).round(3).tolist())
+        return [[each.connective._replace(confidence=next(sureness)) for each in text] for text in found]
 
-    def find(self, analysis: Analysis) -> list[Found]:
-        if not analysis.decisions:
-            return []
-        anchors = Anchors(analysis, self._lexicon)
-        edu_states, anchor_states, scores = self._judge(anchors.inputs())
-        chosen = _chosen(anchors, scores)
-        if not len(chosen):
-            return []
+    def find(self, analyses: Sequence[Analysis]) -> list[list[Found]]:
+        """The texts go through each stage together, since most of a short text's time would be in calls."""
+        anchors = {n: Anchors(each, self._lexicon) for n, each in enumerate(analyses) if each.decisions}
+        judged = [self._judge(inputs) for inputs in [each.inputs() for each in anchors.values()]]
+        linked = {
+            n: self._linked(analyses[n], each, chosen, *answers)
+            for (n, each), answers in zip(anchors.items(), judged, strict=True)
+            if len(chosen := _chosen(each, answers[2]))
+        }
+        found: list[list[Found]] = [[] for _ in analyses]
+        if linked:
+            rows = self._decided(_Linked(*map(np.concatenate, zip(*linked.values(), strict=True))))
+            for n, each in linked.items():
+                found[n] = sorted(self._placed(analyses[n], anchors[n], islice(rows, len(each.anchors))))
+        return found
+
+    def _linked(
+        self,
+        analysis: Analysis,
+        anchors: Anchors,
+        chosen: np.ndarray,
+        edu_states: np.ndarray,
+        anchor_states: np.ndarray,
+        scores: np.ndarray,
+    ) -> _Linked:
         entries, windows = anchors.entries[chosen], anchors.windows(chosen)
         by_anchor = {"anchor_states": anchor_states[chosen], "entries": entries, **windows}
-        pointers, sense_chances = self._link_in_parts(edu_states, by_anchor)
+        parts = []
+        for start in range(0, len(chosen), ANCHORS_AT_ONCE):
+            part = {name: rows[start : start + ANCHORS_AT_ONCE] for name, rows in by_anchor.items()}
+            parts.append(self._link({"edu_states": edu_states, **part}))
+        pointers, senses = map(np.concatenate, zip(*parts, strict=True))
         window = windows["window"]
-        in_sentence = anchors.sentences[window] == anchors.sentences[window[:, BEFORE, None]]
+        around = window, anchors.sentences[window], np.array(analysis.edus)[window]
+        return _Linked(chosen, entries, scores[chosen], *around, pointers, senses)
+
+    def _decided(self, linked: _Linked) -> Iterator[tuple]:
+        """For each anchor: its number, its sense, the EDUs at its arguments' ends, and the evidence."""
+        entries, sense_chances = linked.entries, linked.sense_chances
+        in_sentence = linked.sentences == linked.sentences[:, BEFORE, None]
         may_start = (in_sentence & self._can_lead[entries, None]) | (OFFSETS < 0)
-        places, argument_scores = choose_arguments(pointers, may_start, np.array(analysis.edus)[window])
+        places, argument_scores = choose_arguments(linked.pointers, may_start, linked.edus)
         # The likeliest second level, and then its likeliest third.
         summed = (sense_chances[:, None] * self._same_second_level).sum(axis=2)
         fitting = sense_chances * self._fitting_senses[entries]
         senses = np.where(summed == summed.max(axis=1, keepdims=True), fitting, -1).argmax(axis=1)
-        sense_scores = np.log(summed.max(axis=1))
-        own_scores = np.column_stack([scores[chosen], sense_scores, argument_scores])
+        own_scores = np.column_stack([linked.scores, np.log(summed.max(axis=1)), argument_scores])
         # Log probabilities stop at 0, so alone they could not tell a sure relation from a likely one.
         doubt = np.log(LEAST_DOUBT - np.expm1(own_scores.sum(axis=1)))
-        evidence = np.column_stack([own_scores, doubt, entries == IMPLICIT, np.ones(len(chosen))])
-        rows = zip(
-            chosen.tolist(),
-            senses.tolist(),
-            np.take_along_axis(window, places, 1).tolist(),
-            evidence.tolist(),
-            strict=True,
-        )
-        return sorted(self._placed(analysis, anchors, rows))
-
-    def _link_in_parts(self, edu_states: np.ndarray, by_anchor: dict[str, np.ndarray]) -> list[np.ndarray]:
-        parts = []
-        for start in range(0, len(by_anchor["entries"]), ANCHORS_AT_ONCE):
-            part = {name: rows[start : start + ANCHORS_AT_ONCE] for name, rows in by_anchor.items()}
-            parts.append(self._link({"edu_states": edu_states, **part}))
-        return [np.concatenate(each) for each in zip(*parts, strict=True)]
+        evidence = np.column_stack([own_scores, doubt, entries == IMPLICIT, np.ones(len(entries))])
+        columns = linked.anchors, senses, np.take_along_axis(linked.window, places, 1), evidence
+        return zip(*(column.tolist() for column in columns), strict=True)
 
     def _placed(self, analysis: Analysis, anchors: Anchors, rows: Iterator[tuple]) -> Iterator[Found]:
         """From numbers of words and EDUs to offsets. Explicit relations come first in `rows`."""

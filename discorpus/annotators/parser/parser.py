@@ -1,6 +1,6 @@
 """Texts to EDUs, trees and tags, on any backend."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Protocol
@@ -55,7 +55,7 @@ class Parser:
     connective_finder: ConnectiveFinder | None = None
 
     def parse(self, texts: Sequence[str], edus: GivenEdus = None) -> list[Discourse]:
-        return self.analyse(texts, self.discourse, _blank_discourse, edus=edus)
+        return self._in_batches(texts, self.discourses, _blank_discourse, edus=edus)
 
     def tag(self, texts: Sequence[str]) -> list[TaggedText]:
         return self.analyse(texts, self._tags, _blank_tags, trees=False)
@@ -63,9 +63,9 @@ class Parser:
     def parse_and_tag(
         self, texts: Sequence[str], edus: GivenEdus = None
     ) -> list[tuple[Discourse, TaggedText]]:
-        return self.analyse(
+        return self._in_batches(
             texts,
-            lambda analysis: (self.discourse(analysis), self._tags(analysis)),
+            lambda analyses: zip(self.discourses(analyses), map(self._tags, analyses), strict=True),
             lambda text: (_blank_discourse(text), _blank_tags(text)),
             edus=edus,
         )
@@ -82,6 +82,16 @@ class Parser:
         edus: GivenEdus = None,
     ) -> list[Result]:
         """`result` of each text's analysis, or `blank` of a text without words, in the order given."""
+        return self._in_batches(texts, lambda analyses: map(result, analyses), blank, trees, edus)
+
+    def _in_batches[Result](
+        self,
+        texts: Sequence[str],
+        finish: Callable[[list[Analysis]], Iterable[Result]],
+        blank: Callable[[str], Result],
+        trees: bool = True,
+        edus: GivenEdus = None,
+    ) -> list[Result]:
         results: dict[int, Result] = {}
         for batch in _batches(texts, self.backend.batch_characters):
             encodings, states, scores, scorer = self.backend.read([texts[number] for number in batch])
@@ -93,21 +103,26 @@ class Parser:
                 analyses = [
                     each._replace(decisions=nodes) for each, nodes in zip(analyses, decoded, strict=True)
                 ]
-            results.update(zip(batch, map(result, analyses), strict=True))
+            results.update(zip(batch, finish(analyses), strict=True))
         return [results[number] if number in results else blank(text) for number, text in enumerate(texts)]
 
-    def discourse(self, analysis: Analysis) -> Discourse:
+    def discourses(self, analyses: Sequence[Analysis]) -> list[Discourse]:
+        found = self.connective_finder(analyses) if self.connective_finder else [[] for _ in analyses]
+        return [
+            Discourse(each.encoding.text, each.edus, self._tree(each), connectives=connectives)
+            for each, connectives in zip(analyses, found, strict=True)
+        ]
+
+    def _tree(self, analysis: Analysis) -> list[Node]:
         if not analysis.decisions:
-            return Discourse(analysis.encoding.text, analysis.edus, [])
+            return []
         sureness = confidences(node_evidence(analysis), self.calibration).round(3).tolist()
-        tree = [
+        return [
             Node(*node[:4], *LABELS[node.label], confidence, label)
             for node, confidence, label in zip(
                 analysis.decisions, sureness, self._labels(analysis), strict=True
             )
         ]
-        connectives = self.connective_finder(analysis) if self.connective_finder else []
-        return Discourse(analysis.encoding.text, analysis.edus, tree, connectives=connectives)
 
     def _labels(self, analysis: Analysis) -> list[str | None]:
         """Each node's best fine label, of those that agree with its class and nuclearity."""

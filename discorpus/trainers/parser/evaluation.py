@@ -122,7 +122,7 @@ def fit_calibration(parser: Parser, documents: Sequence[Document]) -> list[float
     for piece, analysis in zip(gold, analyses, strict=True):
         if analysis and analysis.decisions:
             rows.append(node_evidence(analysis))
-            right += scoring.correct_nodes(piece, parser.discourse(analysis))
+            right += scoring.correct_nodes(piece, *parser.discourses([analysis]))
     return _logistic_weights(rows, right)
 
 
@@ -130,8 +130,8 @@ def fit_connective_calibration(parser: Parser, documents: Sequence[Document]) ->
     """The same for whether a connective is right in span, second-level sense and both arguments."""
     rows, right = [], []
     for each in documents:
-        if each.relations and parser.connective_finder:
-            (found,) = parser.analyse([each.discourse.text], parser.connective_finder.find, lambda _: [])
+        if each.relations and (finder := parser.connective_finder):
+            (found,) = parser.analyse([each.discourse.text], lambda one: finder.find([one])[0], lambda _: [])
             rows += [[evidence] for _, evidence in found]
             judged = verdicts(each.relations, each.discourse.text, [connective for connective, _ in found])
             right += [verdict.full for verdict in judged]
