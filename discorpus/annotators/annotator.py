@@ -136,11 +136,14 @@ class Annotator:
         parsed, tagged = self._run_models(readable, unparsed)
         annotations = [Annotation(text, [], [], []) for text in texts]
         for number in readable:
-            text, discourse = texts[number], work[number].tree or parsed[number]
-            keyphrases = textrank.keyphrases(text, tagged[number], discourse.edus)
+            found = work[number].tree or parsed[number]
             annotations[number] = Annotation(
-                text, discourse.edus, discourse.tree, keyphrases, connectives=discourse.connectives
+                texts[number], found.edus, found.tree, [], connectives=found.connectives
             )
+        with_words = [annotations[number] for number in readable]
+        ranked = textrank.keyphrases(with_words, [tagged[number] for number in readable])
+        for annotation, keyphrases in zip(with_words, ranked, strict=True):
+            annotation.keyphrases = keyphrases
         return annotations
 
     def _run_models(

@@ -4,14 +4,14 @@ import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 
 from discorpus.annotators.tags import TaggedText
 from discorpus.schemas.annotation import Keyphrase
 from discorpus.schemas.formats.characters import LETTER_OR_DIGIT
-from discorpus.schemas.tree import Edu
+from discorpus.schemas.tree import Discourse
 
 VERSION = 2
 DAMPING = 0.85
@@ -28,12 +28,16 @@ DETERMINERS = frozenset(
 )
 
 
-def keyphrases(text: str, tagged: TaggedText, edus: Sequence[Edu]) -> list[Keyphrase]:
-    """Every noun chunk and entity with a content word, best first.
+def keyphrases(discourses: Sequence[Discourse], tagged: Sequence[TaggedText]) -> list[list[Keyphrase]]:
+    """Each text's noun chunks and entities that have a content word, best first.
 
     Phrases with the same lemmas count once, whatever determiners lead them.
     """
-    scores = word_scores(tagged)
+    return list(map(_ranked_phrases, discourses, tagged, word_scores(tagged), strict=True))
+
+
+def _ranked_phrases(discourse: Discourse, tagged: TaggedText, scores: list[float]) -> list[Keyphrase]:
+    text, edus = discourse.text, discourse.edus
     ranked = sorted(
         (-round(total / (end - start + 1), DIGITS), start, end)
         for start, end in {*tagged.chunks, *tagged.entities}
@@ -58,18 +62,28 @@ def keyphrases(text: str, tagged: TaggedText, edus: Sequence[Edu]) -> list[Keyph
     return list(phrases.values())
 
 
-def word_scores(tagged: TaggedText) -> list[float]:
-    """Each content word has the score of its lemma; other words have 0."""
-    numbers: dict[str, int] = {}
-    nodes = np.array(
-        [numbers.setdefault(lemma, len(numbers)) for lemma in compress(tagged.lemmas, tagged.tags)]
-    )
-    scores = np.zeros(len(tagged.tags))
-    if numbers:
-        words = np.array(list(compress(range(len(scores)), tagged.tags)))
-        sentences = np.array(tagged.sentences).searchsorted(words, "right")
-        scores[words] = node_scores(*links(nodes, sentences, len(numbers)), len(numbers))[nodes]
-    return scores.tolist()
+def word_scores(texts: Sequence[TaggedText]) -> list[list[float]]:
+    """Each content word has the score of its lemma; other words have 0.
+
+    The texts are solved at once, as unconnected parts of one graph, which saves most of a short one's time.
+    """
+    nodes: list[int] = []
+    words: list[int] = []
+    sentence_starts: list[int] = []
+    edges, count = [0], 0
+    for tagged in texts:
+        numbers: dict[str, int] = {}
+        first, lemmas = edges[-1], compress(tagged.lemmas, tagged.tags)
+        nodes += [numbers.setdefault(lemma, count + len(numbers)) for lemma in lemmas]
+        count += len(numbers)
+        edges.append(first + len(tagged.tags))
+        words += compress(range(first, edges[-1]), tagged.tags)
+        sentence_starts += [first, *(first + start for start in tagged.sentences)]
+    scores = np.zeros(edges[-1])
+    if count:
+        sentences = np.searchsorted(sentence_starts, words, "right")
+        scores[words] = node_scores(*links(np.array(nodes), sentences, count), count)[nodes]
+    return [scores[first:past].tolist() for first, past in pairwise(edges)]
 
 
 def links(nodes: np.ndarray, sentences: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

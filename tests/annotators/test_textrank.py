@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from discorpus.annotators.tags import TaggedText
 from discorpus.annotators.textrank import keyphrases, word_scores
-from discorpus.schemas.tree import Edu
+from discorpus.schemas.tree import Discourse, Edu
 
 
 def tagged(text, chunks=(), entities=()):
@@ -27,7 +27,7 @@ def tagged(text, chunks=(), entities=()):
 
 
 def phrases(text, chunks, entities=(), edus=None):
-    return keyphrases(text, tagged(text, chunks, entities), edus or [Edu(0, len(text))])
+    return keyphrases([Discourse(text, edus or [Edu(0, len(text))], [])], [tagged(text, chunks, entities)])[0]
 
 
 FOX = "The red fox chase the hen . The fox sleep . Dawn"
@@ -36,7 +36,7 @@ FOX = "The red fox chase the hen . The fox sleep . Dawn"
 def test_worked_values():
     red, fox = 1.042637, 1.420279
     expected = [0, red, fox, red, 0, red, 0, 0, fox, 0.451809, 0, 0.15]
-    assert word_scores(tagged(FOX)) == pytest.approx(expected, abs=1e-6)
+    assert word_scores([tagged(FOX)])[0] == pytest.approx(expected, abs=1e-6)
     assert phrases(FOX, [(0, 3)]) == [("The red fox", 0, 11, 0.615729, 0)]
 
 
@@ -50,14 +50,16 @@ def test_scores_are_those_of_networkx(sentences):
     ranks = nx.pagerank(graph, alpha=0.85, tol=1e-13, max_iter=1000)
     expected = {word: rank * len(graph) for word, rank in ranks.items()} | {"the": 0, ".": 0}
     tags = tagged(" . ".join(map(" ".join, sentences)))
-    assert word_scores(tags) == pytest.approx([expected.get(word, 0.15) for word in tags.lemmas], abs=1e-8)
+    assert word_scores([tags])[0] == pytest.approx(
+        [expected.get(word, 0.15) for word in tags.lemmas], abs=1e-8
+    )
 
 
 def test_a_star_converges_although_it_is_the_slowest_graph():
     leaves = 5000
     hub = 0.15 * (1 + 0.85 * leaves) / (1 - 0.85**2)
     text = " . ".join(f"hub w{number}" for number in range(leaves))
-    assert word_scores(tagged(text))[0] == pytest.approx(hub, rel=1e-8)
+    assert word_scores([tagged(text)])[0][0] == pytest.approx(hub, rel=1e-8)
 
 
 def test_phrases_are_distinct_by_lemma_and_need_a_content_word():
@@ -88,3 +90,8 @@ def test_a_phrase_goes_to_the_edu_with_most_of_its_words(sizes, edu):
     ends = list(accumulate(2 * size for size in sizes))
     edus = [Edu(start, end - 1) for start, end in zip([0, *ends], ends, strict=False)]
     assert phrases("a b c d e f", [(1, 5)], edus=edus)[0].edu == edu
+
+
+def test_texts_that_are_ranked_together_have_the_scores_that_they_have_alone():
+    texts = [tagged(FOX), TaggedText([], [], [], [], [], [], []), tagged("fox dog"), tagged(FOX)]
+    assert word_scores(texts) == [word_scores([each])[0] for each in texts]

@@ -52,7 +52,7 @@ class Anchors:
         layout = edu_layout(encoding, edu_words)
         edu_facts = [
             layout.before,
-            np.diff(self.sentences, prepend=0) > 0,
+            self.sentences > np.concatenate([[0], self.sentences[:-1]]),
             _size(past_words - edu_words),
             _size(tree.left_size),
             _size(tree.right_size),
@@ -62,7 +62,7 @@ class Anchors:
             tree.closes.clip(max=4),
         ]
         first, past, edus = self.first_words, self.past_words, self.edus
-        around = np.stack([first - 1, first, np.maximum(past, first + 1)], axis=1).clip(0, len(pieces) - 1)
+        around = np.array([first - 1, first, np.maximum(past, first + 1)]).T.clip(0, len(pieces) - 1)
         anchor_facts = [
             _size(first - edu_words[edus]),
             _size((past_words[edus] - past).clip(min=0)),
@@ -71,11 +71,11 @@ class Anchors:
         return {
             "nodes": nodes,
             "edus": layout.pooled(states),
-            "edu_facts": np.stack(edu_facts, axis=1),
+            "edu_facts": np.array(edu_facts).T,
             "words": states[pieces[around]].reshape(len(first), -1),
-            "anchor_facts": np.stack(anchor_facts, axis=1),
+            "anchor_facts": np.array(anchor_facts).T,
             "entries": self.entries,
-            "places": np.stack([edus, np.minimum(edus + 1, len(nodes) - 1)], axis=1),
+            "places": np.array([edus, np.minimum(edus + 1, len(nodes) - 1)]).T,
         }
 
     def windows(self, chosen: np.ndarray) -> dict[str, np.ndarray]:
@@ -98,7 +98,7 @@ class Anchors:
             (tree.parent[window] == parent) + 2 * (tree.outer_parent[window] == outer),
             (window == outer) + 2 * (sentences[window] == sentences[outer]),
         ]
-        return {"window": window, "window_facts": np.stack(facts, axis=2)}
+        return {"window": window, "window_facts": np.array(facts).transpose(1, 2, 0)}
 
 
 def node_rows(analysis: Analysis) -> np.ndarray:

@@ -66,6 +66,8 @@ class OnnxBackend:
         return states, scores[encoding.word_pieces]
 
     def _encode_edus(self, encoding: Encoding, states: np.ndarray, edu_words: np.ndarray) -> np.ndarray:
+        if len(edu_words) == 1:  # It has no split to score.
+            return np.empty((1, 0))
         layout = edu_layout(encoding, edu_words)
         inputs = {"pooled": layout.pooled(states), "before": layout.before, "after": layout.after}
         return self._edus({name: array[None] for name, array in inputs.items()})[0][0]
