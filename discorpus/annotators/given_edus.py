@@ -1,7 +1,9 @@
 """Checking a user's own segmentation against its text."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from os.path import commonprefix
+from typing import Any
 
 from discorpus.schemas.errors import DiscorpusError
 from discorpus.schemas.subtrees import edus_over
@@ -46,14 +48,18 @@ def _as_list(segments: object, place: str) -> Sequence:
     return segments
 
 
-def _words(text: str, segment: object, place: str) -> str:
+def _words(text: str, segment: Any, place: str) -> str:
     match segment:
         case str(words):
             pass
-        case [int(start), int(end)] | {"start": int(start), "end": int(end)} if (
-            0 <= start <= end <= len(text)
-        ):
-            words = text[start:end]
+        case [start, end] | {"start": start, "end": end} if _is_whole(start) and _is_whole(end):
+            first, past = int(start), int(end)
+            if not 0 <= first <= past <= len(text):
+                raise DiscorpusError(
+                    f"{place} runs from {first} to {past}, in a text of {len(text):,} characters. "
+                    "Count characters from 0, not bytes, and give the start first."
+                )
+            words = text[first:past]
         case _:
             raise DiscorpusError(
                 f"{place} is {segment!r:.40}. Give its words, or its start and end in the text."
@@ -61,3 +67,8 @@ def _words(text: str, segment: object, place: str) -> str:
     if not words.strip():
         raise DiscorpusError(f"{place} is blank. Leave it out.")
     return words
+
+
+def _is_whole(number: object) -> bool:
+    """pandas and R write 9.0, and NumPy has integers of its own."""
+    return isinstance(number, Real) and number % 1 == 0

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 
 import discorpus
@@ -18,6 +19,7 @@ OFFSETS = [(0, 13), (14, 36), (38, 64)]
     [
         EDUS,
         OFFSETS,
+        [(np.int64(start), float(end)) for start, end in OFFSETS],
         [{"start": start, "end": end} for start, end in OFFSETS],
         ["I sold my car", "because it can not run .", "Now I walk , and I like it ."],
     ],
@@ -42,7 +44,9 @@ def test_the_text_can_be_left_out_and_an_edu_can_end_inside_a_word():
         (EDUS[:2], "goes on with 'NowIwalk"),
         (EDUS[::-1], "in order"),
         ([*EDUS, " "], "EDU 4 is blank"),
-        ([(0, 13), (14, 99)], "EDU 2 is"),
+        ([(0, 13), (14, 99)], "EDU 2 runs from 14 to 99, in a text of 64 characters"),
+        ([(0, 13.5)], "EDU 1 is"),
+        ([(0, float("inf"))], "EDU 1 is"),
         (TEXT, "Give a list"),
     ],
 )
