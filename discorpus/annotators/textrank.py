@@ -70,20 +70,20 @@ def word_scores(texts: Sequence[TaggedText]) -> list[list[float]]:
     nodes: list[int] = []
     words: list[int] = []
     sentence_starts: list[int] = []
-    edges, count = [0], 0
+    bounds, count = [0], 0
     for tagged in texts:
         numbers: dict[str, int] = {}
-        first, lemmas = edges[-1], compress(tagged.lemmas, tagged.tags)
+        first, lemmas = bounds[-1], compress(tagged.lemmas, tagged.tags)
         nodes += [numbers.setdefault(lemma, count + len(numbers)) for lemma in lemmas]
         count += len(numbers)
-        edges.append(first + len(tagged.tags))
-        words += compress(range(first, edges[-1]), tagged.tags)
+        bounds.append(first + len(tagged.tags))
+        words += compress(range(first, bounds[-1]), tagged.tags)
         sentence_starts += [first, *(first + start for start in tagged.sentences)]
-    scores = np.zeros(edges[-1])
+    scores = np.zeros(bounds[-1])
     if count:
         sentences = np.searchsorted(sentence_starts, words, "right")
         scores[words] = node_scores(*links(np.array(nodes), sentences, count), count)[nodes]
-    return [scores[first:past].tolist() for first, past in pairwise(edges)]
+    return [scores[first:past].tolist() for first, past in pairwise(bounds)]
 
 
 def links(nodes: np.ndarray, sentences: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -55,7 +55,7 @@ class Parser:
     connective_finder: ConnectiveFinder | None = None
 
     def parse(self, texts: Sequence[str], edus: GivenEdus = None) -> list[Discourse]:
-        return self._in_batches(texts, self.discourses, _blank_discourse, edus=edus)
+        return self._in_batches(texts, self._discourses, _blank_discourse, edus=edus)
 
     def tag(self, texts: Sequence[str]) -> list[TaggedText]:
         return self.analyse(texts, self._tags, _blank_tags, trees=False)
@@ -65,7 +65,7 @@ class Parser:
     ) -> list[tuple[Discourse, TaggedText]]:
         return self._in_batches(
             texts,
-            lambda analyses: zip(self.discourses(analyses), map(self._tags, analyses), strict=True),
+            lambda analyses: zip(self._discourses(analyses), map(self._tags, analyses), strict=True),
             lambda text: (_blank_discourse(text), _blank_tags(text)),
             edus=edus,
         )
@@ -106,14 +106,14 @@ class Parser:
             results.update(zip(batch, finish(analyses), strict=True))
         return [results[number] if number in results else blank(text) for number, text in enumerate(texts)]
 
-    def discourses(self, analyses: Sequence[Analysis]) -> list[Discourse]:
+    def _discourses(self, analyses: Sequence[Analysis]) -> list[Discourse]:
         found = self.connective_finder(analyses) if self.connective_finder else [[] for _ in analyses]
         return [
-            Discourse(each.encoding.text, each.edus, self._tree(each), connectives=connectives)
+            Discourse(each.encoding.text, each.edus, self.tree(each), connectives=connectives)
             for each, connectives in zip(analyses, found, strict=True)
         ]
 
-    def _tree(self, analysis: Analysis) -> list[Node]:
+    def tree(self, analysis: Analysis) -> list[Node]:
         if not analysis.decisions:
             return []
         sureness = confidences(node_evidence(analysis), self.calibration).round(3).tolist()

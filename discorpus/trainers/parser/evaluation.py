@@ -122,7 +122,7 @@ def fit_calibration(parser: Parser, documents: Sequence[Document]) -> list[float
     for piece, analysis in zip(gold, analyses, strict=True):
         if analysis and analysis.decisions:
             rows.append(node_evidence(analysis))
-            right += scoring.correct_nodes(piece, *parser.discourses([analysis]))
+            right += scoring.correct_nodes(piece, Discourse(piece.text, analysis.edus, parser.tree(analysis)))
     return _logistic_weights(rows, right)
 
 
