@@ -35,7 +35,7 @@ from discorpus.trainers.parser.scoring import MIN_PIECE_EDUS, pieces
 from discorpus.trainers.parser.settings import ParserSettings
 
 # Raise this with any change to the code that alters what is learnt, so that finished runs are made again.
-VERSION = 3
+VERSION = 5
 
 
 def train_parser(
